@@ -1,0 +1,121 @@
+"""Tables that are already in memory."""
+
+import sys
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .cells import cell_values, parse_cells
+from .margins import ID_NAME
+from .table import Table, TableError, as_names
+
+
+def as_table(x: Any, *, categorical: bool = False) -> Table:
+    """Check an array, nested lists, a DataFrame, a DataArray or a sparse matrix.
+
+    Words are refused unless `categorical`. A float64 ndarray is shared, not copied.
+    """
+    if isinstance(x, Table):
+        return x
+    if _is_a(x, "pandas", "DataFrame"):
+        return _from_frame(x, categorical)
+    if _is_a(x, "xarray", "DataArray"):
+        names = [as_names(x.get_index(dim)) if dim in x.coords else None for dim in x.dims]
+        return _from_array(x.values, categorical, *names[:2])
+    if _is_a(x, "scipy.sparse", "sparray") or _is_a(x, "scipy.sparse", "spmatrix"):
+        return _from_sparse(x)
+    try:
+        array = x if isinstance(x, np.ndarray) else np.array(x, dtype=object)
+    except ValueError as error:
+        raise TableError(f"The rows do not form a table: {error}.") from error
+    return _from_array(array, categorical)
+
+
+def _is_a(x: object, module: str, kind: str) -> bool:
+    # An instance cannot exist before its module is imported, so nothing needs importing.
+    return isinstance(x, getattr(sys.modules.get(module), kind, ()))
+
+
+def _check(x: Any) -> None:
+    if x.ndim != 2 or 0 in x.shape:
+        raise TableError(
+            f"A table needs two dimensions, a cell, and rows of one length; got shape {x.shape}."
+        )
+    if x.dtype.kind not in "biufOUST":
+        raise TableError(f"Cells must be real numbers or words, not {x.dtype}.")
+
+
+def _from_array(
+    x: np.ndarray,
+    categorical: bool,
+    rows: np.ndarray | None = None,
+    columns: np.ndarray | None = None,
+) -> Table:
+    def place(row: int, column: int) -> str:
+        return (
+            f"row {row if rows is None else repr(rows[row])}, "
+            f"column {column if columns is None else repr(columns[column])}"
+        )
+
+    _check(x)
+    numeric = x.dtype.kind in "biuf"
+    if hasattr(x, "mask"):
+        x = np.ma.filled(x.astype(float if numeric else object), np.nan)
+    if numeric:
+        values = np.asarray(x, dtype=float)
+        if np.isinf(values).any():
+            raise TableError(f"The cell at {place(*np.argwhere(np.isinf(values))[0])} is infinite.")
+        return Table(values, rows, columns)
+    notes: list[str] = []
+    text = as_names("" if cell is None else cell for cell in x.flat).reshape(x.shape)
+    values, levels = cell_values(
+        parse_cells(text), categorical, place, notes, " (categorical=True)"
+    )
+    return Table(values, rows, columns, levels, tuple(notes))
+
+
+def _from_sparse(x: Any) -> Table:
+    from scipy.sparse import csr_array
+
+    _check(x)
+    values = csr_array(x, dtype=float, copy=True)
+    values.sum_duplicates()
+    if np.isinf(values.data).any():
+        cells = values.tocoo()
+        at = np.isinf(cells.data).argmax()
+        raise TableError(f"The cell at row {cells.row[at]}, column {cells.col[at]} is infinite.")
+    return Table(values)
+
+
+def _from_frame(frame: Any, categorical: bool) -> Table:
+    import pandas as pd
+
+    rows, columns = (
+        None if axis.equals(pd.RangeIndex(len(axis))) and axis.name is None else as_names(axis)
+        for axis in frame.axes
+    )
+    for name in frame.columns:
+        if ID_NAME.fullmatch(str(name)):
+            raise TableError(
+                f"Column {name!r} is named like ids. Use set_index({name!r}), or drop or rename it."
+            )
+    if frame.size and all(dtype.kind in "biuf" for dtype in frame.dtypes):
+        if all(isinstance(dtype, pd.SparseDtype) for dtype in frame.dtypes):
+            return replace(_from_sparse(_stack(frame)), row_names=rows, column_names=columns)
+        return _from_array(frame.to_numpy(float, na_value=np.nan), categorical, rows, columns)
+    cells = frame.astype(object).mask(frame.isna()).to_numpy()
+    return _from_array(cells, categorical, rows, columns)
+
+
+def _stack(frame: Any) -> Any:
+    """Unlike `frame.sparse.to_coo`, this keeps a fill value of NaN missing."""
+    from scipy.sparse import csc_array
+
+    rows, values = [], []
+    for cells in [column.array for _, column in frame.items()]:
+        zero_filled = cells.fill_value in {0}  # == has no truth value for pd.NA
+        rows.append(cells.sp_index.indices if zero_filled else np.arange(len(cells)))
+        values.append(np.asarray(cells.sp_values if zero_filled else cells, dtype=float))
+    starts = np.cumsum([0, *map(len, rows)])
+    return csc_array((np.concatenate(values), np.concatenate(rows), starts), shape=frame.shape)

@@ -1,0 +1,51 @@
+"""The result of reading, and the error when there is none."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+class TableError(ValueError):
+    """The input cannot be read as a table, or can be read in more than one way."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A float64 ndarray or `csr_array` whose NaN are missing cells, and how it was read.
+
+    When the cells were words, `values` holds their positions in `levels`.
+    """
+
+    values: Any
+    row_names: np.ndarray | None = None
+    column_names: np.ndarray | None = None
+    levels: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
+
+    def describe(self) -> str:
+        """Say what was read: shape, names, missing cells and every decision made."""
+        dense = isinstance(self.values, np.ndarray)
+        missing = np.isnan(self.values if dense else self.values.data).sum()
+        rows, columns = self.values.shape
+        lines = [
+            f"Read {rows} rows x {columns} columns{'' if dense else ' (sparse)'}.",
+            f"Row names: {preview(self.row_names)}.",
+            f"Column names: {preview(self.column_names)}.",
+            f"Missing cells: {missing}.",
+        ]
+        if self.levels:
+            lines.append(f"Categories: {preview(self.levels)}.")
+        return "\n".join([*lines, *self.notes])
+
+
+def as_names(labels: Iterable[object]) -> np.ndarray:
+    # Objects, because a fixed-width array would pad every name to the longest.
+    return np.array([x.decode() if isinstance(x, bytes) else str(x) for x in labels], dtype=object)
+
+
+def preview(names: Iterable[object] | None, most: int = 4) -> str:
+    listed = [] if names is None else list(names)
+    shown = ", ".join(repr(str(name)[:60]) for name in listed[:most]) or "none"
+    return shown + (f" and {len(listed) - most} more" if len(listed) > most else "")
