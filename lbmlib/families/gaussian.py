@@ -1,0 +1,94 @@
+"""The Gaussian with a mean and a variance in each block. Outside the paper."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lbmlib.arrays import Array
+from lbmlib.families.base import Family, Interval
+
+# As shares of the table's variance: a constant block would have an infinite likelihood.
+FLOOR, ROUGH_FLOOR = 1e-8, 1e-5
+
+
+@dataclass(frozen=True)
+class Gaussian(Family):
+    """t = (y, y^2) and alpha = (mean, -1/2) / variance, for y = (x - location) / scale."""
+
+    location: float = 0.0
+    scale: float = 1.0
+
+    name = "gaussian"
+    description = "Gaussian with a mean and a variance in each block"
+    support_text = "finite numbers"
+    shape = (2,)
+
+    @staticmethod
+    def _moments(alpha: ArrayLike) -> tuple[Array, Array]:
+        alpha = np.asarray(alpha, float)
+        variance = -0.5 / alpha[..., 1]
+        return alpha[..., 0] * variance, variance
+
+    def adapted_to(self, values: Array) -> Self:
+        return replace(self, location=float(values.mean()), scale=float(values.std()) or 1.0)
+
+    def in_data_units(self, alpha: Array) -> Array:
+        mean, variance = self._moments(alpha)
+        return self.from_moments(self.location + self.scale * mean, self.scale**2 * variance)
+
+    def statistics(self, x: Array) -> list[Array]:
+        y = (x - self.location) / self.scale
+        return [y, y * y]
+
+    def log_base(self, x: Array) -> Array:
+        return np.broadcast_to(-np.log(2 * np.pi) / 2 - np.log(self.scale), np.shape(x))
+
+    def supports(self, x: Array) -> Array:
+        return np.isfinite(x)
+
+    def admits(self, alpha: Array) -> Array:
+        return np.isfinite(alpha).all(-1) & (alpha[..., 1] < 0)
+
+    def log_partition(self, alpha: ArrayLike) -> Array:
+        mean, variance = self._moments(alpha)
+        return (mean**2 / variance + np.log(variance)) / 2
+
+    def mean(self, alpha: ArrayLike) -> Array:
+        mean, variance = self._moments(alpha)
+        return np.stack([mean, mean**2 + variance], -1)
+
+    def variance(self, alpha: ArrayLike) -> Array:
+        mean, variance = self._moments(alpha)
+        entries = [np.ones_like(mean), 2 * mean, 2 * mean, 4 * mean**2 + 2 * variance]
+        return (np.stack(entries, -1) * variance[..., None]).reshape(*mean.shape, 2, 2)
+
+    def natural(self, mean: ArrayLike, rough: bool = False) -> Array:
+        mean = np.asarray(mean, float)
+        variance = np.maximum(mean[..., 1] - mean[..., 0] ** 2, ROUGH_FLOOR if rough else FLOOR)
+        return np.stack([mean[..., 0] / variance, -0.5 / variance], -1)
+
+    def from_moments(self, mean: Array, variance: Array | None = None) -> Array:
+        if variance is None or variance.shape != mean.shape or not np.all(variance > 0):
+            raise ValueError("gaussian needs a positive `variance`, shaped like `mean`")
+        return np.stack([mean / variance, -0.5 / variance], -1)
+
+    def on_boundary(self, alpha: Array) -> Array:
+        return self._moments(alpha)[1] < 1.01 * FLOOR
+
+    def sample(self, alpha: Array, size: int, rng: np.random.Generator) -> Array:
+        mean, variance = self._moments(alpha)
+        return self.location + self.scale * rng.normal(mean, np.sqrt(variance), size)
+
+    def intervals(self, alpha: Array, covariance: Array, z: float) -> dict[str, Interval]:
+        mean, variance = self._moments(alpha)
+        gradient = np.stack([variance, 2 * mean * variance], -1)
+        spread = np.einsum("...s,...st,...t->...", gradient, covariance, gradient)
+        half = z * self.scale * np.sqrt(np.abs(spread))
+        factor = np.exp(np.minimum(z * 2 * variance * np.sqrt(covariance[..., 1, 1]), 50))
+        mean, variance = self.location + self.scale * mean, self.scale**2 * variance
+        return {
+            "mean": Interval(mean, mean - half, mean + half),
+            "variance": Interval(variance, variance / factor, variance * factor),
+        }

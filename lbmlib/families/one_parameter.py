@@ -1,0 +1,181 @@
+"""The paper's families, built from a YAML description."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lbmlib.arrays import Array
+from lbmlib.families.base import Family, Interval
+from lbmlib.families.curve import PROBES, Curve, stretch
+from lbmlib.families.formula import checked, evaluate
+from lbmlib.families.law import Law, tabulate
+
+
+def _refuse_code(definition: dict[str, Any]) -> None:
+    """A definition may come from a stored file, so its formulas are checked once more."""
+    texts = [definition["statistic"], definition["log_base"]]
+    texts += [curve[form] for curve in definition["curves"].values() for form in ("fast", "exact")]
+    texts += [text for name, text in definition["sampler"].items() if name != "distribution"]
+    for text in texts:
+        checked(text, ["x", "alpha", *definition["constants"]])
+
+
+class OneParameterFamily(Family):
+    """Made from the `definition` that `calculus.derive` returns."""
+
+    def __init__(self, definition: dict[str, Any]) -> None:
+        self.definition = definition
+        _refuse_code(definition)
+        self.name, self.description = definition["name"], definition["description"]
+        self.constants: dict[str, float] = definition["constants"]
+        self.discrete: bool = definition["discrete"]
+        self.support: tuple[float, float] = tuple(definition["support"])
+        self.natural_range: tuple[float, float] = tuple(definition["natural_range"])
+        self._psi, self._mean, self._variance = (
+            Curve(**definition["curves"][key], constants=self.constants)
+            for key in ("log_partition", "mean", "variance")
+        )
+        self._laws: dict[float, Law] = {}
+        kind = "integers" if self.discrete else "numbers"
+        self.support_text = f"{kind} from {self.support[0]:g} to {self.support[1]:g}"
+        self.can_be_overdispersed = not (self.discrete and self.support[1] - self.support[0] == 1)
+        # An exposure v turns exp(alpha) into v exp(alpha) only when psi is exp.
+        self.takes_degree_correction = self._psi.exact == "exp(alpha)"
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
+        return type(self), (self.definition,)
+
+    def __repr__(self) -> str:
+        return f"<family {self.name} {self.constants or ''}".strip() + ">"
+
+    def with_constants(self, **constants: float) -> "OneParameterFamily":
+        """The family at other values of constants that leave its ranges as they are."""
+        return OneParameterFamily(self.definition | {"constants": self.constants | constants})
+
+    def _of_x(self, key: str, x: Array) -> Array:
+        if self.definition[key] == "x":
+            return x
+        with np.errstate(all="ignore"):
+            value = evaluate(self.definition[key], {**self.constants, "x": x})
+        return np.broadcast_to(value, np.shape(x))
+
+    def statistics(self, x: Array) -> list[Array]:
+        return [self._of_x("statistic", x)]
+
+    def log_base(self, x: Array) -> Array:
+        x = np.asarray(x, float)
+        if self.discrete and x.size > 100 and x.min() >= 0 and (top := x.max()) < x.size / 2:
+            return self._of_x("log_base", np.arange(top + 1))[x.astype(np.intp)]
+        return self._of_x("log_base", x)
+
+    def supports(self, x: Array) -> Array:
+        inside = (x >= self.support[0]) & (x <= self.support[1]) & np.isfinite(x)
+        return inside & (x == np.rint(x)) if self.discrete else inside
+
+    def admits(self, alpha: Array) -> Array:
+        return (alpha > self.natural_range[0]) & (alpha < self.natural_range[1])
+
+    def log_partition(self, alpha: ArrayLike) -> Array:
+        return self._psi(alpha)
+
+    def mean(self, alpha: ArrayLike) -> Array:
+        return self._mean(alpha)
+
+    def variance(self, alpha: ArrayLike) -> Array:
+        return self._variance(alpha)
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        """Increasing means and their alphas, over all of the usable range."""
+        first, last = self.definition["reach"]
+        fine = stretch(np.arange(first, last, 1 / 512), *self.natural_range)[0]
+        coarse = stretch(PROBES[(first <= PROBES) & (last >= PROBES)], *self.natural_range)[0]
+        alphas = np.union1d(fine[self._mean.is_fragile(fine) == 0], coarse)
+        means, index = np.unique(np.maximum.accumulate(self._mean(alphas)), return_index=True)
+        return means, alphas[index]
+
+    def natural(self, mean: ArrayLike, rough: bool = False) -> Array:
+        means, alphas = self._table
+        target = np.asarray(mean, float)
+        alpha = np.interp(target, means, alphas)
+        if rough:
+            return alpha
+        for _ in range(30):
+            # Newton's method doubles the digits, so a step under 1e-7 leaves none wrong.
+            before = alpha
+            alpha = alpha + (target - self._mean(alpha)) / self._variance(alpha)
+            alpha = np.minimum(np.maximum(alpha, alphas[0]), alphas[-1])
+            if not np.count_nonzero(np.abs(alpha - before) > 1e-7 * np.abs(alpha) + 1e-100):
+                break
+        return alpha
+
+    def on_boundary(self, alpha: Array) -> Array:
+        return (alpha <= self._table[1][1]) | (alpha >= self._table[1][-2])
+
+    def from_moments(self, mean: Array, variance: Array | None = None) -> Array:
+        low, high = self._table[0][[0, -1]]
+        if variance is not None:
+            raise ValueError(f"the mean fixes the variance in {self.name}: remove `variance`")
+        if not np.all((mean > low) & (mean < high)):
+            ends = [round(end, 9) + 0 if abs(end) < 1e11 else end * math.inf for end in (low, high)]
+            raise ValueError(
+                f"a mean of {self.name} is strictly between {ends[0]:g} and {ends[1]:g}"
+            )
+        return self.natural(mean)
+
+    def kl(self, a: ArrayLike, b: ArrayLike) -> Array:
+        start, end = np.broadcast_arrays(np.asarray(a, float), np.asarray(b, float))
+        value = np.array(super().kl(start, end))
+        size = np.abs(self._psi(start)) + np.abs(start * self._mean(start))
+        # Where the three terms cancel, integrate psi'' instead.
+        if (near := value < 1e-4 * (size + self._variance(start))).any():
+            nodes, weights = np.polynomial.legendre.leggauss(32)
+            share, step = (nodes + 1) / 2, (end - start)[near]
+            curvature = self._variance(start[near][:, None] + step[:, None] * share)
+            value[near] = step**2 * (curvature * (1 - share) * weights).sum(1) / 2
+        return value
+
+    def law(self, alpha: float) -> Law:
+        """The density at alpha, on a grid that holds all of its mass."""
+        if alpha not in self._laws:
+            if len(self._laws) > 500:
+                self._laws.clear()
+            self._laws[alpha] = tabulate(
+                lambda x: self.log_density(x, np.array(alpha)), *self.support, self.discrete
+            )
+        return self._laws[alpha]
+
+    def sample(self, alpha: Array, size: int, rng: np.random.Generator) -> Array:
+        sampler = dict(self.definition["sampler"])
+        if not sampler:
+            return self.law(float(alpha)).quantile(rng.random(size))
+        import scipy.stats
+
+        distribution = getattr(scipy.stats, sampler.pop("distribution"))
+        values = {**self.constants, "alpha": np.float64(alpha)}
+        arguments = {name: evaluate(text, values) for name, text in sampler.items()}
+        return distribution.rvs(**arguments, size=size, random_state=rng)
+
+    def intervals(self, alpha: Array, covariance: Array, z: float) -> dict[str, Interval]:
+        """Score intervals: they stay in range, and have width at a block of zeros."""
+        mean, alphas = self._mean(alpha), self._table[1]
+        ranks = np.arange(alphas.size, dtype=float)
+        allowance = z**2 * covariance[..., 0, 0] * self._variance(alpha)
+        inner = np.stack([alpha, alpha])
+        outer = np.stack([np.full_like(alpha, alphas[0]), np.full_like(alpha, alphas[-1])])
+        for _ in range(56):
+            # Halving on the scale of the table's nodes copes with any order of magnitude.
+            middle = np.interp(np.interp([inner, outer], alphas, ranks).mean(0), ranks, alphas)
+            inside = (self._mean(middle) - mean) ** 2 <= allowance * self._variance(middle)
+            inner, outer = np.where(inside, middle, inner), np.where(inside, outer, middle)
+        ends = [alpha, np.minimum(inner[0], alpha), np.maximum(inner[1], alpha)]
+        shown = [
+            np.where(
+                self.on_boundary(end) & self.discrete, self._mean(end).round(9), self._mean(end)
+            )
+            for end in ends
+        ]
+        return {"alpha": Interval(*ends), "mean": Interval(*shown)}
