@@ -1,0 +1,1 @@
+"""The Latent Block Model: its parameters, its symmetries, and draws from it."""
