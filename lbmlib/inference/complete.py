@@ -1,0 +1,34 @@
+"""The model with its labels known (Section 3)."""
+
+from typing import Any
+
+from lbmlib.arrays import Array, one_hot
+from lbmlib.families import FamilyLike, get_family
+from lbmlib.inference.cells import Cells
+from lbmlib.inference.steps import block_totals, estimate, expected_complete
+from lbmlib.model.parameters import Parameters, family_for
+
+
+def complete_log_likelihood(
+    x: Any, family: FamilyLike, theta: Parameters, row_labels: Array, column_labels: Array
+) -> float:
+    """log p(x, z, w; theta), log b included."""
+    cells = Cells(x, family_for(family, theta))
+    rows, columns = _memberships(cells, row_labels, column_labels, theta.groups)
+    totals = block_totals(rows, cells.sums(columns))
+    return expected_complete(cells, theta, totals, rows.sum(1), columns.sum(1))
+
+
+def complete_estimate(
+    x: Any, family: FamilyLike, row_labels: Array, column_labels: Array, groups: tuple[int, int]
+) -> Parameters:
+    """The maximiser of the complete likelihood, with `groups` = (g, m)."""
+    cells = Cells(x, get_family(family))
+    return estimate(cells, *_memberships(cells, row_labels, column_labels, groups))[0]
+
+
+def _memberships(cells: Cells, z: Array, w: Array, groups: tuple[int, int]) -> tuple[Array, Array]:
+    rows, columns = one_hot(z, groups[0]), one_hot(w, groups[1])
+    if (rows.sum(), columns.sum()) != cells.shape or (len(z), len(w)) != cells.shape:
+        raise ValueError(f"give {cells.shape} labels, numbered from 0 and below {groups}")
+    return rows, columns
