@@ -1,0 +1,45 @@
+"""Pages from templates. Every value is escaped; only our own prose goes through `typeset`."""
+
+import re
+from functools import cache
+from typing import Any
+
+import jinja2
+from latex2mathml.converter import convert
+from markupsafe import Markup, escape
+
+
+@cache
+def typeset(prose: str) -> Markup:
+    """Text with $inline$ and $$displayed$$ TeX, as MathML: no script, font or network."""
+    parts = re.split(r"(\$\$.+?\$\$|\$.+?\$)", prose, flags=re.DOTALL)
+    return Markup("").join(
+        _mathml(part) if index % 2 else escape(part) for index, part in enumerate(parts)
+    )
+
+
+def _mathml(tex: str) -> Markup:
+    displayed = tex.startswith("$$")
+    mathml = Markup(convert(tex.strip("$"), display="block" if displayed else "inline"))
+    return Markup('<span class="equation">{}</span>').format(mathml) if displayed else mathml
+
+
+def number(value: float, digits: int = 3) -> str:
+    return "–" if value != value else f"{value + 0:.{digits}g}".replace("-", "−")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("lbmlib.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(typeset=typeset, number=number)
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)

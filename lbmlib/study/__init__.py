@@ -1,0 +1,1 @@
+"""A simulation study: its config, its stages and its labelled datasets."""
