@@ -18,6 +18,7 @@ from lbmlib.inference.selection import Trial
 from lbmlib.inference.variational import Fit
 from lbmlib.model.parameters import Parameters
 from lbmlib.model.separation import expected_mislabelled
+from lbmlib.report.table_verdict import verdict
 from lbmlib.tables.table import Table, as_names
 
 SIDES = "row", "column"
@@ -81,7 +82,7 @@ def to_dataset(result: Result) -> xr.Dataset:
         dataset.attrs[f"mislabelled_{side}s"] = float(max(doubts.sum(), predicted[index] / worth))
         dataset.attrs[f"{side}_heterogeneity"] = spread.heterogeneity[index]
 
-    return dataset.assign_attrs(
+    dataset.attrs.update(
         family=family.name,
         family_definition=json.dumps(family_to_data(family)),
         words=json.dumps(table.levels or []),
@@ -94,10 +95,11 @@ def to_dataset(result: Result) -> xr.Dataset:
         missing_cells=int(cells.missing),
         reading=table.describe(),
     )
+    return dataset.assign_attrs(trust=verdict(dataset).answer)
 
 
 def _residuals(cells: Cells, labels: Array, columns: Array, alpha: Array) -> Array:
-    """Each row's sums over the column groups, in standard deviations from what its group expects."""
+    """Each row's sums over the column groups, standardised by what its group expects."""
     family, sums, shape = cells.family, cells.sums(columns), (*alpha.shape[:2], cells.family.size)
     means = family.mean(alpha).reshape(shape)[labels].transpose(1, 2, 0)
     variances = family.variance(alpha).reshape(*shape, -1).diagonal(0, 2, 3)

@@ -50,6 +50,8 @@ def fit_table(
     rows, columns = _ranges(groups, max_clusters, table.values.shape, family.size)
     with naming_cells(table, family):
         cells = (degree_corrected if correct_degrees else Cells)(table.values, family)
+    if cells.effects and not cells.effects[0].any():
+        cells = Cells(table.values, family)  # a table of zeros has no degrees to correct
     if None in groups:
         with tqdm(desc="Choosing the groups", unit=" fits", delay=2, leave=False) as bar:
             fit, trials = select(cells, rows, columns, seed, lambda trial: bar.update())

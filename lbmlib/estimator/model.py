@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, BiclusterMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -79,7 +80,7 @@ class LatentBlockModel(BiclusterMixin, BaseEstimator):
         self.elbo_, self.icl_ = float(fit.elbo), result.icl
         self.n_iter_, self.converged_ = int(fit.iterations), fit.converged
         self.n_features_in_ = len(self.column_labels_)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if result.table.column_names is not None:
             self.feature_names_in_ = result.table.column_names.copy()
         return self
@@ -105,14 +106,21 @@ class LatentBlockModel(BiclusterMixin, BaseEstimator):
         rows, columns = self.get_indices(i)
         return _read(data, self._result.family).values[rows[:, None], columns]
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_memberships(self, X: Any) -> Array:
         """Memberships (rows, g) of new rows. Columns are matched by name when both have names."""
         check_is_fitted(self)
         return memberships_of(_read(X, self._result.family), self._result)
 
+    def predict_proba(self, X: Any) -> Array:
+        """`predict_memberships` under scikit-learn's name, for dense rows."""
+        if issparse(X):
+            # Its checks take whatever answers this on sparse rows for a classifier of 4 classes.
+            raise TypeError("for sparse rows call predict_memberships, which gives the same")
+        return self.predict_memberships(X)
+
     def predict(self, X: Any) -> Array:
         """The most probable row group of each new row."""
-        return self.predict_proba(X).argmax(1)
+        return self.predict_memberships(X).argmax(1)
 
     def to_dataset(self) -> "xr.Dataset":
         """Estimates with 95% intervals, memberships, names and diagnostics."""

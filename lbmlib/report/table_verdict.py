@@ -36,6 +36,8 @@ def verdict(fit: xr.Dataset) -> Verdict:
     sizes = [np.bincount(fit[f"{side}_labels"]) for side in ("row", "column")]
     smallest = min((side.min() for side in sizes if side.size > 1), default=FEW_MEMBERS)
     rivals = int((fit["search_icl"] > fit.icl - CLOSE_ICL).sum()) - 1
+    undivided, searched = min(side.size for side in sizes) == 1, fit.sizes["trial"] > 1
+    small = int(cells < FEW_CELLS)
     findings = [
         (2 * (not fit.converged), "The fit did not converge. Try fewer groups, or another seed."),
         (
@@ -51,16 +53,20 @@ def verdict(fit: xr.Dataset) -> Verdict:
         (
             _grade(scatter, DISPERSION),
             f"The table varies {scatter:.1f} times as much as the model allows. The intervals are "
-            "widened for that, but some groups may only reflect it. Try another family or, for "
-            "counts, degree correction.",
+            "widened for that, but some groups may only reflect it. Try another family, or "
+            + ("more groups." if "row_effect" in fit else "degree correction for counts."),
         ),
         (
-            (smallest < FEW_MEMBERS) * (1 + (cells < FEW_CELLS)),
+            (smallest < FEW_MEMBERS) * (1 + small),
             f"The smallest group has a size of {smallest}, and the intervals assume large groups.",
         ),
         (
-            (rivals > 0) * (1 + (cells < FEW_CELLS)),
+            (rivals > 0) * (1 + small),
             "Other numbers of groups fit about as well, and the intervals take these as given.",
+        ),
+        (
+            undivided * ((searched and cells < 10 * FEW_CELLS) + small),
+            "One side has a single group, but a table this small can hide more.",
         ),
     ]
     worst = int(max(grade for grade, _ in findings))

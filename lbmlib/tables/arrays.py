@@ -38,10 +38,19 @@ def _is_a(x: object, module: str, kind: str) -> bool:
 
 
 def _check(x: Any) -> None:
-    if x.ndim != 2 or 0 in x.shape:
+    # scikit-learn's estimator checks ask for some of these words.
+    if x.ndim != 2:
         raise TableError(
-            f"A table needs two dimensions, a cell, and rows of one length; got shape {x.shape}."
+            f"A table needs two dimensions and rows of one length; got shape {x.shape}. "
+            "Reshape your data."
         )
+    if 0 in x.shape:
+        raise TableError(
+            f"A table needs a cell, but has 0 {'feature' if x.shape[0] else 'sample'}(s) "
+            f"(shape={x.shape}) while a minimum of 1 is required."
+        )
+    if x.dtype.kind == "c":
+        raise TableError("Complex data not supported: cells must be real, not complex.")
     if x.dtype.kind not in "biufOUST":
         raise TableError(f"Cells must be real numbers or words, not {x.dtype}.")
 
