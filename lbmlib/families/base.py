@@ -17,7 +17,8 @@ class Interval(NamedTuple):
 
 def wilson(share: Array, variance: Array, z: float) -> Interval:
     """The score interval of a proportion, at the sample size that its variance implies."""
-    inflation = z**2 * variance / np.maximum(share * (1 - share), 1e-300)
+    # A lone group's share is 1 and its variance is rounding error, so the floors differ.
+    inflation = z**2 * variance / (np.maximum(share, 1e-100) * np.maximum(1 - share, 1e-16))
     centre = (share + inflation / 2) / (1 + inflation)
     half = np.sqrt(z**2 * variance + inflation**2 / 4) / (1 + inflation)
     return Interval(share, np.clip(centre - half, 0, share), np.clip(centre + half, share, 1))
@@ -109,5 +110,5 @@ class Family(ABC):
         return linear + self.log_partition(end) - self.log_partition(start)
 
     def log_density(self, x: Array, alpha: Array) -> Array:
-        statistic = np.stack(self.statistics(x), -1).reshape(*np.shape(x), *self.shape)
+        statistic = np.stack(self.statistics(x), -1).reshape(np.shape(x) + self.shape)
         return self.log_base(x) + self.inner(alpha, statistic) - self.log_partition(alpha)

@@ -14,6 +14,7 @@ from lbmlib.families.formula import FUNCTIONS, evaluate
 from lbmlib.families.spec import FamilySpec
 
 ACCURACY = 1e-11
+MOST_FACTORED = 12  # factoring multiplies powers out, which takes minutes for high ones
 SYMPY = {name: getattr(sympy, name, None) for name in FUNCTIONS} | {
     "abs": lambda value: sympy.sqrt(value**2),
     "expm1": expm1,
@@ -25,12 +26,13 @@ SYMPY = {name: getattr(sympy, name, None) for name in FUNCTIONS} | {
 
 def derive(name: str, spec: FamilySpec) -> dict[str, Any]:
     """A family's definition: plain data, so that jobs can use it without SymPy."""
-    definition = spec.resolved() | {"name": name, "description": spec.description}
+    definition: dict[str, Any] = spec.resolved() | {"name": name, "description": spec.description}
     low, high = definition["natural_range"]
     alphas, slopes = stretch(PROBES, low, high)
     inside = (low < alphas) & (alphas < high)
     alphas, slopes = alphas[inside], slopes[inside]
 
+    _refuse_huge(definition["log_partition"], alphas[np.abs(PROBES[inside]) <= 2], spec.constants)
     symbols = {symbol: sympy.Symbol(symbol) for symbol in ["alpha", *spec.constants]}
     expression = evaluate(definition["log_partition"], symbols, SYMPY)
     curves, values = {}, {}
@@ -59,6 +61,31 @@ def derive(name: str, spec: FamilySpec) -> dict[str, Any]:
     return definition | {"curves": curves, "reach": (float(usable[0]), float(usable[-1]))}
 
 
+def _refuse_huge(text: str, alphas: Array, constants: dict[str, float]) -> None:
+    """Tries psi in float64 first: SymPy and mpmath would try to write a huge number out."""
+    for alpha in alphas:
+        try:
+            with np.errstate(all="ignore", over="raise"):
+                huge = np.isinf(evaluate(text, {**constants, "alpha": alpha})) and abs(alpha) > 0.01
+        except ArithmeticError:
+            huge = True
+        if huge:
+            raise ValueError(
+                f"log_partition is too large to compute at alpha = {alpha:.4g}: "
+                "mend it, rescale x, or narrow natural_range"
+            )
+
+
+def _forms(expression: Any) -> list[Any]:
+    """Ways to write the expression, which round differently."""
+    plain = expression.rewrite(sympy.log).rewrite(sympy.exp, deep=False)
+    powers = [term.as_base_exp()[1].as_coeff_Mul()[0] for term in plain.atoms(sympy.Pow, sympy.exp)]
+    if max(map(abs, powers), default=0) > MOST_FACTORED:
+        return [expression]
+    forms = [expression, sympy.factor(plain)]
+    return forms + [optimize(form, [log1p_opt, expm1_opt]) for form in forms]
+
+
 def _text(expression: Any) -> str:
     return str(expression.xreplace({sympy.E: sympy.Float(math.e, 17)}))
 
@@ -67,9 +94,7 @@ def _curve(expression: Any, alphas: Array, constants: dict[str, float]) -> tuple
     """The form that float64 gets right most often, where it does not, and the true values."""
     exact = _text(expression)
     truth = np.array([precisely(exact, alpha, constants) for alpha in alphas])
-    factored = sympy.factor(expression.rewrite(sympy.log).rewrite(sympy.exp, deep=False))
-    forms = [expression, factored]
-    forms += [optimize(form, [log1p_opt, expm1_opt]) for form in forms]
+    forms = _forms(expression)
 
     def errors(text: str) -> Array:
         with np.errstate(all="ignore"):

@@ -57,10 +57,10 @@ class Categorical(Family):
         return np.broadcast_to(0.0, np.shape(x))
 
     def supports(self, x: Array) -> Array:
-        return np.logical_or.reduce([x == level for level in self.levels])
+        return np.isin(x, self.levels)
 
     def admits(self, alpha: Array) -> Array:
-        return np.isfinite(alpha).all(-1)
+        return np.asarray(np.isfinite(alpha).all(-1))
 
     def log_partition(self, alpha: ArrayLike) -> Array:
         return log_sum_exp(self._logits(alpha), -1)

@@ -42,7 +42,7 @@ def check_sampler(family: OneParameterFamily, alphas: Iterable[float] = ()) -> N
         [statistic], law = family.statistics(draws), family.law(alpha)
         mean, variance = float(family.mean(alpha)), float(family.variance(alpha))
         deviations = family.statistics(law.points[law.mass > 0])[0] - mean
-        fourth = law.mass[law.mass > 0] @ deviations**4
+        fourth = float(law.mass[law.mass > 0] @ deviations**4)
         for moment, symbol, seen, wanted, spread in (
             ("mean", "psi'", statistic.mean(), mean, variance),
             ("variance", "psi''", np.mean((statistic - mean) ** 2), variance, fourth - variance**2),

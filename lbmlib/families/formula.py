@@ -101,6 +101,8 @@ def _check(node: ast.expr, names: set[str]) -> float | None:
     values = [_check(part, names) for part in parts]
     if isinstance(getattr(node, "op", None), ast.Pow) and abs(values[1] or 0) > HIGHEST_POWER:
         raise FormulaError(f"the power {values[1]:g} is too large: the limit is {HIGHEST_POWER}")
+    if len(values) == 2 and isinstance(node, ast.Call) and values[0] not in range(HIGHEST_POWER):
+        raise FormulaError(f"polygamma's order must be a whole number below {HIGHEST_POWER}")
     if None in values:
         return None
     try:

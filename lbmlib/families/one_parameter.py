@@ -103,11 +103,14 @@ class OneParameterFamily(Family):
         alpha = np.interp(target, means, alphas)
         if rough:
             return alpha
+        # The nodes on either side keep Newton's method from overshooting where they are sparse.
+        above = means[1:-1].searchsorted(target) + 1
+        low, high = alphas[above - 1], alphas[above]
         for _ in range(30):
             # Newton's method doubles the digits, so a step under 1e-7 leaves none wrong.
             before = alpha
             alpha = alpha + (target - self._mean(alpha)) / self._variance(alpha)
-            alpha = np.minimum(np.maximum(alpha, alphas[0]), alphas[-1])
+            alpha = np.minimum(np.maximum(alpha, low), high)
             if not np.count_nonzero(np.abs(alpha - before) > 1e-7 * np.abs(alpha) + 1e-100):
                 break
         return alpha
@@ -129,9 +132,9 @@ class OneParameterFamily(Family):
     def kl(self, a: ArrayLike, b: ArrayLike) -> Array:
         start, end = np.broadcast_arrays(np.asarray(a, float), np.asarray(b, float))
         value = np.array(super().kl(start, end))
-        size = np.abs(self._psi(start)) + np.abs(start * self._mean(start))
+        size = np.abs(self._psi(start)) + np.abs(self._psi(end))
         # Where the three terms cancel, integrate psi'' instead.
-        if (near := value < 1e-4 * (size + self._variance(start))).any():
+        if (near := value < 1e-5 * size).any():
             nodes, weights = np.polynomial.legendre.leggauss(32)
             share, step = (nodes + 1) / 2, (end - start)[near]
             curvature = self._variance(start[near][:, None] + step[:, None] * share)
@@ -164,14 +167,17 @@ class OneParameterFamily(Family):
         mean, alphas = self._mean(alpha), self._table[1]
         ranks = np.arange(alphas.size, dtype=float)
         allowance = z**2 * covariance[..., 0, 0] * self._variance(alpha)
-        inner = np.stack([alpha, alpha])
-        outer = np.stack([np.full_like(alpha, alphas[0]), np.full_like(alpha, alphas[-1])])
-        for _ in range(56):
-            # Halving on the scale of the table's nodes copes with any order of magnitude.
-            middle = np.interp(np.interp([inner, outer], alphas, ranks).mean(0), ranks, alphas)
-            inside = (self._mean(middle) - mean) ** 2 <= allowance * self._variance(middle)
+        # Searching on the scale of the table's nodes copes with any order of magnitude.
+        inner = np.interp([alpha, alpha], alphas, ranks)
+        outer = np.multiply.outer([0, ranks[-1]], np.ones_like(alpha))
+        for stride in 2.0 ** np.arange(56):
+            # Outwards first, then by halves: a fast-growing variance admits distant means too.
+            middle = inner + np.clip((outer - inner) / 2, -stride, stride)
+            at = np.interp(middle, ranks, alphas)
+            inside = (self._mean(at) - mean) ** 2 <= allowance * self._variance(at)
             inner, outer = np.where(inside, middle, inner), np.where(inside, outer, middle)
-        ends = [alpha, np.minimum(inner[0], alpha), np.maximum(inner[1], alpha)]
+        low, high = np.interp(inner, ranks, alphas)
+        ends = [alpha, np.minimum(low, alpha), np.maximum(high, alpha)]
         shown = [
             np.where(
                 self.on_boundary(end) & self.discrete, self._mean(end).round(9), self._mean(end)

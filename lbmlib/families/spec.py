@@ -19,8 +19,8 @@ class Section(BaseModel):
 
 
 class Range(Section):
-    low: Formula | None = Field(None, description="Lower end; may use the constants.")
-    high: Formula | None = Field(None, description="Upper end; may use the constants.")
+    low: Formula | None = Field(default=None, description="Lower end; may use the constants.")
+    high: Formula | None = Field(default=None, description="Upper end; may use the constants.")
 
     def ends(self, constants: dict[str, float]) -> tuple[float, float]:
         low = -math.inf if self.low in (None, "-inf") else number(str(self.low), constants)
