@@ -39,15 +39,18 @@ class _Side:
         return float(self.divergence.max(0).min(initial=math.inf))
 
     def error_rate(self, d: float) -> float:
-        from scipy.special import erfcx
+        from scipy.special import log_ndtr
 
         cumulant = TILTS[:, None] * self.log_odds - d * self.divergence
         best, pair = cumulant[1:-1].argmin(0) + 1, np.arange(cumulant.shape[1])
         before, at, after = (cumulant[best + step, pair] for step in (-1, 0, 1))
-        spread = np.sqrt(np.maximum(before - 2 * at + after, 0)) / (TILTS[1] - TILTS[0])
-        chance = np.exp(np.minimum(at, 0)) * erfcx(TILTS[best] * spread / math.sqrt(2))
-        # The saddlepoint of P(log-odds > 0) has the pole 1/t alone.
-        return float(min(self.shares @ chance / 2, 1))
+        tilt, width = TILTS[best], TILTS[1] - TILTS[0]
+        mean = (after - before) / (2 * width)
+        spread = np.sqrt(np.maximum(before - 2 * at + after, 1e-20)) / width
+        # P(log-odds > 0), taking the tilted log-odds as normal. Their mean is 0 at the
+        # saddlepoint, but with few columns the priors push that point out of (0, 1).
+        tail = log_ndtr(mean / spread - tilt * spread) + (tilt * spread) ** 2 / 2 - tilt * mean
+        return float(min(self.shares @ np.exp(np.minimum(at + tail, 0)), 1))
 
 
 def _sides(family: FamilyLike, theta: Parameters) -> tuple[_Side, _Side]:

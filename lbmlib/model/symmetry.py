@@ -82,7 +82,7 @@ def _refine(edges: Array, colours: Array) -> Array:
         colours = refined
 
 
-def _pin(colours: Array, vertex: int, image: int) -> Array:
+def _pin(colours: Array, vertex: int, image: int | np.integer) -> Array:
     pinned = colours.copy()
     pinned[0, vertex] = pinned[1, image] = colours.max() + 1
     return pinned
