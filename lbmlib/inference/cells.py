@@ -5,15 +5,16 @@ otherwise 1, or a row effect times a column effect under degree correction.
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from lbmlib.arrays import Array, x_log_y
-from lbmlib.families import Family
+from lbmlib.families import Family, FamilyLike, get_family
+from lbmlib.inference.layouts import Dense, Sparse
 
-BLOCK = 1 << 17  # cells converted at a time: float64 copies of a large table never exist whole
+Layers = tuple[slice, list[Any]]  # a run of rows, and a matrix for each layer of it
 
 
 class SupportError(ValueError):
@@ -37,14 +38,24 @@ class Cells:
 
     def __init__(self, x: Any, family: Family, effects: tuple[Array, Array] | None = None) -> None:
         self.is_sparse = hasattr(x, "tocsr")
-        self._x = x.tocsr().astype(float, copy=False) if self.is_sparse else np.asarray(x, float)
-        if self._x.ndim != 2 or 0 in self._x.shape:
-            raise ValueError(f"a table needs rows and columns, not the shape {self._x.shape}")
-        self.family, self.effects, self.flipped = family, effects, False
-        self.shape: tuple[int, int] = self._x.shape
-        self.temperature = 1.0
-        self._survey()
-        self._exact = list(self._stream()) if self.is_sparse or self._x.size <= BLOCK else None
+        self._table = Sparse(x) if self.is_sparse else Dense(x)
+        self.shape: tuple[int, int] = self._table.shape
+        if len(self.shape) != 2 or 0 in self.shape:
+            raise ValueError(f"a table needs rows and columns, not the shape {self.shape}")
+        self.family, self.effects, self.flipped, self.temperature = family, effects, False, 1.0
+
+        totals, self.missing = _survey(self._table, family)
+        self.observed = self.shape[0] * self.shape[1] - self.missing
+        if not self.observed:
+            raise ValueError("every cell of the table is missing")
+        self.log_base, self.grand_mean = float(totals[0]), totals[1:] / self.observed
+
+        # Centring keeps single precision accurate; t(0) keeps a sparse table sparse.
+        at_zero = effects or self._table.zeros
+        self._centre = _totals(family, np.zeros(1))[1:] if at_zero else self.grand_mean
+        # In these units the layers fit single precision, whatever those of the table.
+        self._units = np.diag(np.atleast_2d(family.variance(self.grand_alpha()))) ** 0.5
+        self._kept = list(self._layers()) if self._table.in_one_part else None
         self._rough = self._single_precision()
 
     @property
@@ -60,101 +71,43 @@ class Cells:
         other.family, other.temperature = family or self.family, temperature
         return other
 
-    def _parts(self) -> Iterator[tuple[slice, Array]]:
-        if self.is_sparse:
-            yield slice(0, None), self._x.data
-            return
-        step = max(BLOCK // self._x.shape[1], 1)
-        for start in range(0, self._x.shape[0], step):
-            yield slice(start, start + step), self._x[start : start + step]
-
-    def _positions(self, rows: slice, mask: Array) -> tuple[Array, Array]:
-        """The rows and columns of the cells that `mask` picks from a part."""
-        if self.is_sparse:
-            index = np.flatnonzero(mask)
-            return self._x.indptr.searchsorted(index, side="right") - 1, self._x.indices[index]
-        i, j = np.nonzero(mask)
-        return i + rows.start, j
-
-    def _survey(self) -> None:
-        """Checks the support, and sums what does not depend on the labels."""
-        n, d = self.shape
-        totals, self.missing = np.zeros(1 + self.family.size), 0
-        for rows, values in self._parts():
-            absent = np.isnan(values)
-            self.missing += (count := np.count_nonzero(absent))
-            present = values[~absent] if count else values
-            totals += self._totals(present)
-            if not np.isfinite(totals).all():
-                for value in np.unique(present):
-                    if not np.isfinite(self._totals(np.array([value]))).all():
-                        i, j = self._positions(rows, values == value)
-                        raise SupportError(value, int(i[0]), int(j[0]), self.family)
-                raise ValueError("the table's values are too large to sum: rescale them")
-        if self.is_sparse and (zeros := n * d - self._x.nnz):
-            totals += zeros * self._totals(np.zeros(1))
-            if not np.isfinite(totals).all():
-                i = int(np.argmin(np.diff(self._x.indptr)))
-                j = int(np.setdiff1d(np.arange(d), self._x[[i]].indices)[0])
-                raise SupportError(0, i, j, self.family)
-        self.observed = n * d - self.missing
-        if not self.observed:
-            raise ValueError("every cell of the table is missing")
-        self.log_base, self.grand_mean = float(totals[0]), totals[1:] / self.observed
-        # Centring keeps single precision accurate; t(0) keeps a sparse table sparse.
-        self._centre = self.grand_mean
-        if self.effects or (self.is_sparse and zeros):
-            self._centre = self._totals(np.zeros(1))[1:]
-
-    def _totals(self, values: Array) -> Array:
-        if not self.family.supports(values).all():
-            return np.full(1 + self.family.size, np.nan)
-        terms = [self.family.log_base(values), *self.family.statistics(values)]
-        with np.errstate(over="ignore", invalid="ignore"):
-            return np.array([term.sum() for term in terms], float)
-
-    def _stream(self, squares: bool = False) -> Iterator[tuple[slice, list[Any]]]:
-        for rows, values in self._parts():
+    def _layers(self) -> Iterator[Layers]:
+        """The stored values of each layer, a part at a time."""
+        for rows, values in self._table.parts():
             statistics = zip(self.family.statistics(values), self._centre, strict=True)
             layers = [statistic - centre for statistic, centre in statistics]
             if self.missing:
                 absent = np.isnan(values)
                 for layer in layers:
                     layer[absent] = 0
-            if squares:
-                layers = [first * second for first in layers for second in layers]
-            elif self.missing:
-                layers.append(absent.astype(float))
-                if self.effects:
-                    a, b = self.effects[::-1] if self.flipped else self.effects
-                    i, j = self._positions(rows, absent)
-                    layers[-1][absent] = a[i] * b[j]
-            yield rows, [self._like_x(layer) for layer in layers]
+                layers.append(self._lacking(rows, absent))
+            yield rows, layers
 
-    def _like_x(self, values: Array) -> Any:
-        if not self.is_sparse:
-            return values
-        return type(self._x)((values, self._x.indices, self._x.indptr), self._x.shape)
+    def _lacking(self, rows: slice, absent: Array) -> Array:
+        """The weights that a part's missing cells would have had."""
+        weights = absent.astype(float)
+        if self.effects:
+            a, b = self.effects[::-1] if self.flipped else self.effects
+            i, j = self._table.positions(rows, absent)
+            weights[absent] = a[i] * b[j]
+        return weights
 
-    def _single_precision(self) -> list[tuple[slice, list[Any]]]:
-        """float32 copies, each scaled to fit that type whatever the table's units."""
-        count = self.family.size + bool(self.missing)
-        spread = np.diag(np.atleast_2d(self.family.variance(self.grand_alpha()))) ** 0.5
-        self._units = np.append(spread, 1.0)[:count]
-        whole = np.empty((count, *(self._x.data if self.is_sparse else self._x).shape), np.float32)
-        for rows, layers in self._exact or self._stream():
-            for index, layer in enumerate(layers):
-                values = layer.data if self.is_sparse else layer
-                np.multiply(values, 1 / self._units[index], whole[index, rows], casting="same_kind")
-        return [(slice(None), [self._like_x(layer) for layer in whole])]
+    def _single_precision(self) -> list[Layers]:
+        units = [*self._units, 1.0] if self.missing else self._units
+        whole = np.empty((len(units), *self._table.values.shape), np.float32)
+        for rows, layers in self._kept or self._layers():
+            for layer, unit, target in zip(layers, units, whole, strict=True):
+                np.multiply(layer, 1 / unit, target[rows], casting="same_kind")
+        return [(slice(None), list(whole))]
 
     def grand_alpha(self) -> Array:
         return self.family.natural(self.grand_mean.reshape(self.family.shape), rough=True)
 
-    def _products(self, parts: Any, weights: Array, count: int) -> Array:
+    def _products(self, parts: Iterable[Layers], weights: Array, count: int) -> Array:
+        """Weights (P, d) times each of up to `count` layers: (P, count, n)."""
         out = np.zeros((len(weights), count, self.shape[0]))
         for rows, layers in parts:
-            for index, layer in enumerate(layers):
+            for index, layer in enumerate(map(self._table.matrix, layers)):
                 if self.flipped:
                     out[:, index] += weights[:, rows] @ layer
                 else:
@@ -162,13 +115,13 @@ class Cells:
         return out
 
     def sums(self, columns: Array, rough: bool = False) -> Array:
-        """Each row's sums of t, then of v, weighted by `columns`: (..., d) to (..., size + 1, n)."""
+        """Each row's sums of t, then of v, weighted by `columns` (..., d): (..., size + 1, n)."""
         size, weights = self.family.size, columns.reshape(-1, self.shape[1])
         if rough:
             out = self._products(self._rough, weights.astype(np.float32), size + 1)
-            out[:, :size] *= self._units[:size, None]
+            out[:, :size] *= self._units[:, None]
         else:
-            out = self._products(self._exact or self._stream(), weights, size + 1)
+            out = self._products(self._kept or self._layers(), weights, size + 1)
         if self.effects:
             full = (weights @ self.effects[1])[:, None] * self.effects[0]
         else:
@@ -181,15 +134,67 @@ class Cells:
         return out.reshape(*columns.shape[:-1], size + 1, -1)
 
     def scatter(self, rows: Array, columns: Array, means: Array) -> Array:
-        """Each block's sum of (t - v mean)(t - v mean)': (g, m, size, size), from means (g, m, size)."""
+        """Each block's sum of (t - v mean)(t - v mean)', from `means` (g, m, size)."""
         size = self.family.size
-        squares = self._products(self._stream(squares=True), columns, size**2) @ rows.T
+        pairs = (
+            (part, [first * second for first in layers[:size] for second in layers[:size]])
+            for part, layers in self._kept or self._layers()
+        )
+        squares = self._products(pairs, columns, size**2) @ rows.T
         squares = np.moveaxis(squares, -1, 0).reshape(*means.shape, size)
         a, b = self.effects or (1, 1)
         totals = np.moveaxis(self.sums(columns * b) @ (rows * a).T, -1, 0)
         weight, offset = totals[..., size:], means - self._centre
         cross = (totals[..., :size] - weight * self._centre)[..., None] * offset[..., None, :]
         return squares - cross - cross.mT + (weight * offset)[..., None] * offset[..., None, :]
+
+
+def cells_for(x: Any, family: FamilyLike) -> Cells:
+    """The table under a family which, if it is only named, takes its levels or units from it."""
+    if not isinstance(family, str):
+        return Cells(x, get_family(family))
+    table = Sparse(x) if hasattr(x, "tocsr") else Dense(x)
+    values = table.values[np.isfinite(table.values)]
+    if table.zeros or not values.size:
+        values = np.append(values, 0)
+    return Cells(x, get_family(family).adapted_to(values))
+
+
+def _survey(table: Dense | Sparse, family: Family) -> tuple[Array, int]:
+    """Checks the support. Gives `_totals` of the observed cells, and the number missing."""
+    totals, missing = np.zeros(1 + family.size), 0
+    for rows, values in table.parts():
+        absent = np.isnan(values)
+        missing += (count := int(np.count_nonzero(absent)))
+        present = values[~absent] if count else values
+        totals += _totals(family, present)
+        if not np.isfinite(totals).all():
+            with np.errstate(all="ignore"):
+                wrong = ~(absent | _possible(family, values))
+            if not wrong.any():
+                raise ValueError("the table's values are too large to sum: rescale them")
+            i, j = table.positions(rows, wrong)
+            raise SupportError(float(values[wrong][0]), int(i[0]), int(j[0]), family)
+    if isinstance(table, Sparse) and table.zeros:
+        totals += table.zeros * _totals(family, np.zeros(1))
+        if not np.isfinite(totals).all():
+            raise SupportError(0, *table.a_zero(), family)
+    return totals, missing
+
+
+def _possible(family: Family, values: Array) -> Array:
+    """Whether each value is in the support, with a finite density."""
+    terms = [family.log_base(values), *family.statistics(values)]
+    return family.supports(values) & np.isfinite(terms).all(0)
+
+
+def _totals(family: Family, values: Array) -> Array:
+    """The sums of log b and of each statistic: NaN if a value is outside the support."""
+    if not family.supports(values).all():
+        return np.full(1 + family.size, np.nan)
+    with np.errstate(over="ignore", invalid="ignore"):
+        terms = [family.log_base(values), *family.statistics(values)]
+        return np.array([term.sum() for term in terms], float)
 
 
 def degree_corrected(x: Any, family: Family) -> Cells:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from lbmlib.arrays import Array, one_hot
-from lbmlib.families import FamilyLike, get_family
-from lbmlib.inference.cells import Cells
+from lbmlib.families import FamilyLike
+from lbmlib.inference.cells import Cells, cells_for
 from lbmlib.inference.steps import block_totals, estimate, expected_complete
 from lbmlib.model.parameters import Parameters, family_for
 
@@ -23,8 +23,9 @@ def complete_estimate(
     x: Any, family: FamilyLike, row_labels: Array, column_labels: Array, groups: tuple[int, int]
 ) -> Parameters:
     """The maximiser of the complete likelihood, with `groups` = (g, m)."""
-    cells = Cells(x, get_family(family))
-    return estimate(cells, *_memberships(cells, row_labels, column_labels, groups))[0]
+    cells = cells_for(x, family)
+    theta = estimate(cells, *_memberships(cells, row_labels, column_labels, groups))[0]
+    return Parameters(theta.pi, theta.rho, cells.family.in_data_units(theta.alpha))
 
 
 def _memberships(cells: Cells, z: Array, w: Array, groups: tuple[int, int]) -> tuple[Array, Array]:

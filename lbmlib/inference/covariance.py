@@ -7,7 +7,7 @@ import numpy as np
 from lbmlib.arrays import Array
 from lbmlib.families import Family, OneParameterFamily, get_family
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.steps import block_totals
+from lbmlib.inference.steps import EMPTY, block_totals
 from lbmlib.inference.variational import Fit, polish
 from lbmlib.model.parameters import Parameters
 
@@ -88,7 +88,7 @@ class _Information:
     def __init__(self, cells: Cells, fit: Fit) -> None:
         theta, (g, m), size = fit.theta, fit.theta.groups, cells.family.size
         self.cells, self.fit, sums = cells, fit, cells.sums(fit.columns)
-        self.weights = np.abs(block_totals(fit.rows, sums)[..., -1])
+        self.weights = np.abs(block_totals(fit.rows, sums)[..., -1]) + EMPTY
         self.means = cells.family.mean(theta.alpha).reshape(g, m, size)
         self.whiteners = _inverse_roots(cells.family, theta, self.weights)
         self.root = _root(theta, *cells.shape, self.whiteners)

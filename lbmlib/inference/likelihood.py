@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from lbmlib.arrays import Array, Seed, log_sum_exp, x_log_y
 from lbmlib.families import FamilyLike
 from lbmlib.inference.cells import Cells
+from lbmlib.inference.modes import Modes
 from lbmlib.inference.posterior import NEGLIGIBLE, NUMBERS, Labellings, cell_log_densities
 from lbmlib.model.parameters import Parameters, family_for
 
@@ -16,6 +18,8 @@ from lbmlib.model.parameters import Parameters, family_for
 BY_DEFAULT, ON_REQUEST = (2**22, 5e8), (2**25, 1e10)
 RUNS = 8
 FIRST_BUDGET = 32
+LOST = 0.2  # an error past which the filter needs guiding to the modes, more than particles
+ROUNDING = 1e-15
 MOST_NUMBERS = 8_000_000  # row posteriors in one run's particles
 
 
@@ -52,18 +56,16 @@ def log_likelihood(
             f"shorter side, times {n}; the limits are {most_labellings:,} labellings and "
             f"{most_terms:.0e} terms. Leave `exact` out to get an estimate."
         )
-    rng, limit = np.random.default_rng(rng), min(most_particles, MOST_NUMBERS // (g * n))
-    budget = min(FIRST_BUDGET, most_particles)
-    while (result := estimated(cells, theta, budget, rng)).standard_error > tolerance:
-        if budget >= limit:
-            warnings.warn(
-                f"the log-likelihood has a standard error of {result.standard_error:.2g} with "
-                f"{budget} particles, above the tolerance {tolerance:g}",
-                stacklevel=2,
-            )
-            return result._replace(converged=False)
-        budget = min(4 * budget, limit)
-    return result
+    limit = max(min(most_particles, MOST_NUMBERS // (g * n)), 1)
+    for result in _refinements(cells, theta, limit, np.random.default_rng(rng)):
+        if result.standard_error <= tolerance:
+            return result
+    warnings.warn(
+        f"the log-likelihood has a standard error of {result.standard_error:.2g} with "
+        f"{limit} particles, above the tolerance {tolerance:g}",
+        stacklevel=2,
+    )
+    return result._replace(converged=False)
 
 
 def oriented(cells: Cells, theta: Parameters) -> tuple[Cells, Parameters]:
@@ -75,11 +77,42 @@ def oriented(cells: Cells, theta: Parameters) -> tuple[Cells, Parameters]:
 def estimated(cells: Cells, theta: Parameters, budget: int, rng: np.random.Generator) -> Likelihood:
     """The mean of independent unbiased estimates, at one budget."""
     runs = Labellings.draw(cells, theta, budget, RUNS, rng)
+    return _pooled(runs, theta, Modes(cells, theta, rng), NEGLIGIBLE)
+
+
+def _refinements(
+    cells: Cells, theta: Parameters, limit: int, rng: np.random.Generator
+) -> Iterator[Likelihood]:
+    """Estimates from ever more particles, ever less thinned, up to `limit` of them."""
+    modes = Modes(cells, theta, rng)
+    budget, negligible, guided = min(FIRST_BUDGET, limit), NEGLIGIBLE, False
+    while True:
+        if guided:
+            runs = modes.draw(budget, RUNS, negligible)
+        else:
+            runs = Labellings.draw(cells, theta, budget, RUNS, rng, negligible)
+        yield (result := _pooled(runs, theta, modes, negligible))
+        if not guided and result.standard_error > LOST:
+            guided = True
+        elif budget < limit:
+            budget, negligible = min(4 * budget, limit), negligible * NEGLIGIBLE
+        else:
+            return
+
+
+def _pooled(
+    runs: list[Labellings], theta: Parameters, modes: Modes, negligible: float
+) -> Likelihood:
+    """The runs' mean. Its error counts their spread, and what all of them may have dropped."""
     values = np.array([run.log_likelihood(theta) for run in runs])
     value = float(log_sum_exp(values)) - math.log(RUNS)
-    # The relative error cannot pass 1 however far apart the runs are; that of the logs can.
-    spread = max(np.exp(values - value).std(ddof=1), values.std(ddof=1))
-    return Likelihood(value, float(spread / math.sqrt(RUNS) + NEGLIGIBLE), False, True)
+    values = np.maximum(values, value - 700)  # a guided run can be empty
+    # The relative error cannot pass 1 however far apart the runs are; that of the logs can. With
+    # ddof = 3, error over standard error has variance 1 and not that of Student's t.
+    spread = max(np.exp(values - value).std(ddof=3), values.std(ddof=3))
+    missed = np.logaddexp(0, modes.log_missed(runs) - value)
+    error = math.hypot(spread / math.sqrt(RUNS), missed, negligible, ROUNDING * value)
+    return Likelihood(value, error, False, True)
 
 
 def _enumerated(cells: Cells, theta: Parameters) -> float:

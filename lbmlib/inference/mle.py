@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lbmlib.arrays import Array, Seed, one_hot
-from lbmlib.families import FamilyLike, get_family
+from lbmlib.families import FamilyLike
 from lbmlib.inference import steps
-from lbmlib.inference.cells import Cells
+from lbmlib.inference.cells import Cells, cells_for
 from lbmlib.inference.likelihood import MOST_NUMBERS, oriented
 from lbmlib.inference.posterior import Labellings
 from lbmlib.inference.starts import Spectrum
@@ -35,8 +35,10 @@ def maximum_likelihood(
     x: Any, family: FamilyLike, g: int, m: int, rng: Seed = None, particles: int = 4096
 ) -> MaximumLikelihood:
     """The MLE. It is exact where `particles` covers every labelling of the shorter side."""
-    cells, rng = Cells(x, get_family(family)), np.random.default_rng(rng)
-    return fit_mle(cells, fit_variational(cells, g, m, rng).theta, rng, particles, starts=8)
+    cells, rng = cells_for(x, family), np.random.default_rng(rng)
+    mle = fit_mle(cells, fit_variational(cells, g, m, rng).theta, rng, particles, starts=8)
+    alpha = cells.family.in_data_units(mle.theta.alpha)
+    return mle._replace(theta=Parameters(mle.theta.pi, mle.theta.rho, alpha))
 
 
 def fit_mle(

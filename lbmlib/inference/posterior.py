@@ -40,13 +40,23 @@ class Labellings:
 
     @classmethod
     def draw(
-        cls, cells: Cells, theta: Parameters, budget: int, runs: int, rng: np.random.Generator
+        cls,
+        cells: Cells,
+        theta: Parameters,
+        budget: int,
+        runs: int,
+        rng: np.random.Generator,
+        negligible: float = NEGLIGIBLE,
+        hint: Array | None = None,
     ) -> list["Labellings"]:
-        """Independent runs of the particle filter, each taking the columns in its own order."""
+        """Independent runs of the particle filter, each taking the columns in its own order.
+
+        `hint` (g, n) stands in for pi as the rows' prior. It steers the filter and biases nothing.
+        """
         from lbmlib.inference.particles import TINY, advance
 
         n, d = cells.shape
-        prior = np.maximum(np.tile(theta.pi[:, None], (1, 1, n)), TINY)
+        prior = np.maximum(np.ones((1, 1, n)) * (theta.pi[:, None] if hint is None else hint), TINY)
         states = [(prior, np.zeros((1, d), np.int8), np.zeros(1), np.zeros(1))] * runs
         for first, factors in cell_log_densities(cells, theta):
             top = factors.max(2, keepdims=True)
@@ -55,7 +65,7 @@ class Labellings:
             offsets, count = top.sum((2, 3)) + x_log_y(np.ones(1), theta.rho), len(factors)
             for run, state in enumerate(states):
                 order, uniforms = rng.permutation(count), rng.random(count)
-                state = advance(state, factors, offsets, first, order, uniforms, budget, NEGLIGIBLE)
+                state = advance(state, factors, offsets, first, order, uniforms, budget, negligible)
                 # The row posteriors are the bulk of a run's memory.
                 states[run] = state if first + count < d else (prior, *state[1:])
         return [
@@ -67,16 +77,21 @@ class Labellings:
         columns = one_hot(self.labels, self.groups)
         return self.cells.sums(columns), columns.sum(2)
 
-    def given(self, theta: Parameters) -> tuple[float, Array, Array]:
-        """log p(x; theta), each labelling's posterior weight (P,) and its rows' (P, g, n)."""
+    def terms(self, theta: Parameters) -> tuple[Array, Array]:
+        """Each labelling's term of p(x; theta), as a log (P,), and its row posteriors (P, g, n)."""
         sums, counts = self._sums
         terms = steps.coefficients(self.cells.family, theta.alpha)
         rows, evidence = steps.posterior(
             steps.row_scores(terms, x_log_y(np.ones(1), theta.pi), sums)
         )
-        log_weights = evidence + x_log_y(counts, theta.rho).sum(1) + self.corrections
-        total = log_sum_exp(log_weights)
-        return float(total + self.cells.log_base), np.exp(log_weights - total), rows
+        log_prior = x_log_y(counts, theta.rho).sum(1)
+        return self.cells.log_base + evidence + log_prior + self.corrections, rows
+
+    def given(self, theta: Parameters) -> tuple[float, Array, Array]:
+        """log p(x; theta), each labelling's posterior weight (P,) and its rows' (P, g, n)."""
+        log_terms, rows = self.terms(theta)
+        total = log_sum_exp(log_terms)
+        return float(total), np.exp(log_terms - total), rows
 
     def log_likelihood(self, theta: Parameters) -> float:
         """The value that `given` returns, in bounded memory."""
@@ -85,7 +100,7 @@ class Labellings:
             Labellings(self.cells, self.groups, self.labels[at], self.corrections[at])
             for at in (slice(start, start + step) for start in range(0, len(self.labels), step))
         )
-        return float(log_sum_exp(np.array([part.given(theta)[0] for part in parts])))
+        return float(np.logaddexp.reduce([part.given(theta)[0] for part in parts]))
 
     def expectations(self, weights: Array, rows: Array) -> tuple[Array, Array, Array]:
         """The E step: expected row counts, column counts and block totals."""

@@ -1,0 +1,62 @@
+"""Dense and sparse tables behind one interface: stored values, read a part at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from lbmlib.arrays import Array
+
+BLOCK = 1 << 17  # cells converted at a time: float64 copies of a large table never exist whole
+
+
+class Dense:
+    zeros = 0  # cells that are not stored
+
+    def __init__(self, x: Any) -> None:
+        self.values = np.asarray(x, float)
+        self.shape: Any = self.values.shape
+        self.in_one_part = self.values.size <= BLOCK
+
+    def parts(self) -> Iterator[tuple[slice, Array]]:
+        """Runs of rows, each with its stored values."""
+        step = max(BLOCK // self.shape[1], 1)
+        for start in range(0, self.shape[0], step):
+            yield slice(start, start + step), self.values[start : start + step]
+
+    def positions(self, rows: slice, mask: Array) -> tuple[Array, Array]:
+        """The rows and columns of the cells that `mask` picks from a part."""
+        i, j = np.nonzero(mask)
+        return i + rows.start, j
+
+    def matrix(self, values: Array) -> Any:
+        """The matrix that holds `values` in place of the stored ones."""
+        return values
+
+
+class Sparse:
+    in_one_part = True
+
+    def __init__(self, x: Any) -> None:
+        self._x = x.tocsr().astype(float, copy=False)
+        if not self._x.has_canonical_format:
+            # Entries stored twice add up, and t(x) must see their sum.
+            self._x = self._x.copy()
+            self._x.sum_duplicates()
+        self.values, self.shape = self._x.data, self._x.shape
+        self.zeros = self.shape[0] * self.shape[-1] - self._x.nnz
+
+    def parts(self) -> Iterator[tuple[slice, Array]]:
+        yield slice(0, None), self.values
+
+    def positions(self, rows: slice, mask: Array) -> tuple[Array, Array]:
+        index = np.flatnonzero(mask)
+        return self._x.indptr.searchsorted(index, side="right") - 1, self._x.indices[index]
+
+    def matrix(self, values: Array) -> Any:
+        return type(self._x)((values, self._x.indices, self._x.indptr), self.shape)
+
+    def a_zero(self) -> tuple[int, int]:
+        """The row and column of one cell that is not stored."""
+        row = int(np.argmin(np.diff(self._x.indptr)))
+        return row, int(np.setdiff1d(np.arange(self.shape[1]), self._x[[row]].indices)[0])
