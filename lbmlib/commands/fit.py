@@ -1,5 +1,6 @@
 """Group the rows and columns of a table, and write the groups, intervals and a report."""
 
+import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -53,7 +54,8 @@ def main(options: Namespace) -> None:
     reading = {name: getattr(options, name) for name in READING}
     table = read_table(options.table, categorical=isinstance(family, Categorical), **reading)
     check_folder(options.out, options.table)
-    print(table.describe(), flush=True)
+    encoding = sys.stdout.encoding or "utf-8"  # it may lack some letters of the names
+    print(table.describe().encode(encoding, "backslashreplace").decode(encoding), flush=True)
     groups = options.row_clusters, options.column_clusters
     model = LatentBlockModel(
         *groups, family, options.degree_corrected, options.seed, options.max_clusters
