@@ -5,6 +5,8 @@ run can drop the same peak, and the runs then agree on a wrong sum. A search tha
 columns at once shows when that has happened, and where to look instead.
 """
 
+from itertools import compress
+
 import numpy as np
 
 from lbmlib.arrays import Array, one_hot, x_log_y
@@ -17,7 +19,7 @@ from lbmlib.model.parameters import Parameters
 PARTITIONS = 4  # that a round of starts is made from
 STARTS = 32, 128  # in a round: the fewer on large tables, whose peaks are few and wide
 WORK = 15_000  # starts times rows and columns
-MOST_STEPS = 8
+MOST_STEPS = 12
 MOST_GUIDES = 8
 
 
@@ -27,17 +29,26 @@ class Modes:
     def __init__(self, cells: Cells, theta: Parameters, rng: np.random.Generator) -> None:
         self.cells, self.theta, self.rng = cells, theta, rng
         self._visited: dict[bytes, float] = {}  # log p(x, w; theta)
+        self._stops: list[bytes] = []  # labellings that EM does not leave
         (g, m), d = theta.groups, cells.shape[1]
         count = int(np.clip(WORK // sum(cells.shape), *STARTS))
         partitions = np.array(
             [w.argmax(0) for _, w in Spectrum(cells, rng).starts(g, m, PARTITIONS)]
         )
-        first = self._climb(self._renamed(partitions, count))
-        nudged = first[rng.integers(min(len(first), PARTITIONS), size=count)]
+        self._climb(self._renamed(partitions, count))
+        best = self._heaviest(PARTITIONS)
+        nudged = best[rng.integers(len(best), size=count)]
         nudged[np.arange(count), rng.integers(d, size=count)] = rng.integers(m, size=count)
-        peaks = self._climb(np.vstack([first, nudged, self._renamed(first[:PARTITIONS], count)]))
-        heights = np.array([self._visited[peak.tobytes()] for peak in peaks[:MOST_GUIDES]])
-        self.peaks = peaks[: np.count_nonzero(heights >= heights[0] + np.log(NEGLIGIBLE))]
+        self._climb(np.vstack([nudged, self._renamed(best, count)]))
+        self.peaks = self._heaviest(MOST_GUIDES, least=np.log(NEGLIGIBLE))
+
+    def _heaviest(self, count: int, least: float = -np.inf) -> Array:
+        """Up to `count` peaks, whose logs are above the best one's plus `least`."""
+        heights = self._visited
+        ranked = sorted({*self._stops, max(heights, key=heights.__getitem__)})
+        ranked.sort(key=heights.__getitem__, reverse=True)
+        kept = [w for w in ranked[:count] if heights[w] >= heights[ranked[0]] + least]
+        return np.array([np.frombuffer(w, np.int8) for w in kept])
 
     def _renamed(self, partitions: Array, count: int) -> Array:
         """Labellings made by renaming the groups at random, half of them with merges."""
@@ -49,19 +60,21 @@ class Modes:
     def _terms(self, labels: Array) -> tuple[Array, Array]:
         return Labellings(self.cells, self.theta.rho.size, labels, np.zeros(1)).terms(self.theta)
 
-    def _climb(self, labels: Array) -> Array:
-        """Where EM on the column labels alone leads from each start, heaviest first."""
+    def _climb(self, labels: Array) -> None:
+        """EM on the column labels alone. A path ends where it meets one already taken."""
         terms = steps.coefficients(self.cells.family, self.theta.alpha).swapaxes(0, 1)
         log_rho = x_log_y(np.ones(1), self.theta.rho)
         for _ in range(MOST_STEPS):
-            distinct = {w.tobytes(): w for w in labels.astype(np.int8)}
-            reached = np.array(list(distinct.values()))
+            fresh = {
+                k: w for w in labels.astype(np.int8) if (k := w.tobytes()) not in self._visited
+            }
+            if not fresh:
+                return
+            reached = np.array(list(fresh.values()))
             log_terms, rows = self._terms(reached)
-            self._visited.update(zip(distinct, log_terms, strict=True))
-            labels = steps.row_scores(terms, log_rho, self.cells.T.sums(rows)).argmax(1)
-            if np.array_equal(labels, reached):
-                break
-        return reached[np.argsort(-log_terms)]
+            self._visited.update(zip(fresh, log_terms, strict=True))
+            labels = steps.row_scores(terms, log_rho, self.cells.T.sums(rows, rough=True)).argmax(1)
+            self._stops += compress(fresh, (labels == reached).all(1))
 
     def log_missed(self, runs: list[Labellings]) -> float:
         """The log of the likelihood in the labellings that the search met and no run holds."""
