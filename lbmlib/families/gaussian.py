@@ -19,6 +19,7 @@ class Gaussian(Family):
 
     location: float = 0.0
     scale: float = 1.0
+    floor: float = FLOOR
 
     name = "gaussian"
     description = "Gaussian with a mean and a variance in each block"
@@ -32,7 +33,11 @@ class Gaussian(Family):
         return alpha[..., 0] * variance, variance
 
     def adapted_to(self, values: Array) -> Self:
-        return replace(self, location=float(values.mean()), scale=float(values.std()) or 1.0)
+        # Among N values, some are 1/N apart by chance. Were a variance of that order allowed,
+        # blocks of one or two cells would gain more than ICL charges for them.
+        floor = float(np.clip((5 / values.size) ** 2, FLOOR, 0.1))
+        location, scale = float(values.mean()), float(values.std()) or 1.0
+        return replace(self, location=location, scale=scale, floor=floor)
 
     def in_data_units(self, alpha: Array) -> Array:
         mean, variance = self._moments(alpha)
@@ -66,7 +71,9 @@ class Gaussian(Family):
 
     def natural(self, mean: ArrayLike, rough: bool = False) -> Array:
         mean = np.asarray(mean, float)
-        variance = np.maximum(mean[..., 1] - mean[..., 0] ** 2, ROUGH_FLOOR if rough else FLOOR)
+        variance = np.maximum(
+            mean[..., 1] - mean[..., 0] ** 2, max(self.floor, rough * ROUGH_FLOOR)
+        )
         return np.stack([mean[..., 0] / variance, -0.5 / variance], -1)
 
     def from_moments(self, mean: Array, variance: Array | None = None) -> Array:
@@ -75,7 +82,7 @@ class Gaussian(Family):
         return np.stack([mean / variance, -0.5 / variance], -1)
 
     def on_boundary(self, alpha: Array) -> Array:
-        return self._moments(alpha)[1] < 1.01 * FLOOR
+        return self._moments(alpha)[1] < 1.01 * self.floor
 
     def sample(self, alpha: Array, size: int, rng: np.random.Generator) -> Array:
         mean, variance = self._moments(alpha)

@@ -1,0 +1,96 @@
+"""A checked scenario as plain data: all that a job needs to know."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lbmlib.families import Family
+from lbmlib.families.catalogue import family_from_data
+from lbmlib.model.parameters import Parameters
+
+ESTIMATORS = ("complete", "variational", "mle")
+Size = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    seed: int
+    family_data: dict[str, Any]
+    fit_family_data: dict[str, Any] | None
+    sizes: list[Size]  # smallest first
+    thetas: list[list[Any]]  # [pi, rho, alpha]: one for each size if they drift, else one
+    estimators: list[str]
+    missing: float = 0
+    degree_spread: float = 0
+    # The rest changes no replicate's numbers.
+    replicates: int = 0
+    probe_replicates: int = 0
+    grid: bool = False
+    statements: list[str] | None = None
+    description: str = ""
+    config: dict[str, Any] = field(default_factory=dict)  # as the user wrote it
+
+    @classmethod
+    def from_json(cls, text: str) -> "Design":
+        fields = json.loads(text)
+        return cls(**fields | {"sizes": [tuple(size) for size in fields["sizes"]]})
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), separators=(",", ":"))
+
+    def for_probes(self) -> "Design":
+        """Without what the probes do not depend on, so that changing that reruns none."""
+        return replace(
+            self, estimators=[], replicates=0, statements=None, description="", config={}
+        )
+
+    def at(self, n: int, d: int) -> "Design":
+        """Likewise, only what the replicates at one size depend on."""
+        theta = self.thetas[self.sizes.index((n, d)) if self.drifts else 0]
+        one_size = replace(self.for_probes(), sizes=[(n, d)], thetas=[theta], grid=False)
+        return replace(one_size, estimators=self.estimators, probe_replicates=0)
+
+    @cached_property
+    def family(self) -> Family:
+        return family_from_data(self.family_data)
+
+    @cached_property
+    def fit_family(self) -> Family:
+        return family_from_data(self.fit_family_data) if self.fit_family_data else self.family
+
+    @property
+    def drifts(self) -> bool:
+        return len(self.thetas) > 1
+
+    @property
+    def groups(self) -> tuple[int, int]:
+        return len(self.thetas[0][0]), len(self.thetas[0][1])
+
+    @property
+    def is_in_paper(self) -> bool:
+        """Whether the paper's model is the one simulated and the one fitted."""
+        extended = self.missing or self.degree_spread or self.fit_family_data
+        return not extended and "curves" in self.family_data
+
+    def theta(self, size: Size | None = None) -> Parameters:
+        """The truth at a size; by default, at the largest."""
+        return Parameters(*self.thetas[self.sizes.index(size) if size and self.drifts else -1])
+
+    def target(self, size: Size | None = None) -> Parameters:
+        """What the fitted family should find: the truth, or its parameter with the true means."""
+        theta = self.theta(size)
+        if not self.fit_family_data:
+            return theta
+        return Parameters(
+            theta.pi, theta.rho, self.fit_family.natural(self.family.mean(theta.alpha))
+        )
+
+    def rng(self, purpose: str, *indices: int) -> np.random.Generator:
+        """A stream of its own for each purpose, size and replicate, whichever job asks."""
+        key = (zlib.crc32(self.name.encode()), zlib.crc32(purpose.encode()), *indices)
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))

@@ -1,0 +1,123 @@
+"""A scenario's results, read along its path of sizes."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from lbmlib.arrays import Array
+from lbmlib.inference.covariance import theoretical_covariance
+from lbmlib.model.separation import chernoff_exponents, expected_mislabelled
+from lbmlib.model.symmetry import count_symmetries
+from lbmlib.study.design import Design
+from lbmlib.study.storage import open_result
+
+FEW_MISLABELLED = 0.1
+
+
+class Evidence:
+    """Arrays from here have the sizes on their first axis, smallest first, and then replicates."""
+
+    def __init__(
+        self,
+        estimates: xr.Dataset,
+        measures: xr.Dataset | None = None,
+        probes: xr.Dataset | None = None,
+    ) -> None:
+        self.estimates, self.measures, self.probes = estimates, measures, probes
+        self.design = Design.from_json(estimates.attrs["design"])
+        self.sizes, self.family = np.array(self.design.sizes), self.design.fit_family
+        self.thetas = [self.design.target(size) for size in self.design.sizes]
+        self.truth = np.array([theta.vector() for theta in self.thetas])
+        g, m = self.design.groups
+        parts = {"pi": slice(0, g), "rho": slice(g, g + m), "alpha": slice(g + m, None)}
+        # A single group has the proportion 1, which is not estimated.
+        self.parts = {
+            name: at for name, at in parts.items() if name == "alpha" or at.stop - at.start > 1
+        }
+        n, d = self.sizes.T
+        self.rates = {"pi": n, "rho": d, "alpha": n * d}
+
+    @classmethod
+    def read(cls, folder: Path) -> "Evidence":
+        """From a scenario's folder of results."""
+        files = (folder / f"{kind}.nc" for kind in ("estimates", "covariance", "probes"))
+        return cls(*(open_result(file) for file in files if file.exists()))
+
+    def along(self, name: str, estimator: str) -> Array:
+        source = (
+            self.estimates if name in self.estimates or self.measures is None else self.measures
+        )
+        variable = source[name].sel(estimator=estimator)
+        n, d = (source.indexes[side].get_indexer(self.sizes[:, k]) for k, side in enumerate("nd"))
+        return variable.values[n, d]
+
+    def probed(self, name: str) -> Array:
+        assert self.probes is not None, "the statement must name the probe that it reads"
+        return self.probes[name].values
+
+    def errors(self, estimator: str) -> Array:
+        """Estimate minus truth: (size, replicate, parameter)."""
+        parts = [self.along(name, estimator) for name in ("pi", "rho", "alpha")]
+        vectors = np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], -1)
+        return vectors - self.truth[:, None]
+
+    @cached_property
+    def theory(self) -> Array:
+        """The covariance that Proposition 3.1 gives: (size, parameter, parameter)."""
+        pairs = zip(self.thetas, self.design.sizes, strict=True)
+        return np.array(
+            [theoretical_covariance(self.family, theta, *size) for theta, size in pairs]
+        )
+
+    @cached_property
+    def free(self) -> Array:
+        """The parameters left once the last pi and the last rho, which the rest fix, are out."""
+        g, m = self.design.groups
+        return np.delete(np.arange(self.truth.shape[1]), [g - 1, g + m - 1])
+
+    @cached_property
+    def _roots(self) -> Array:
+        return np.linalg.cholesky(self.theory[:, self.free[:, None], self.free])
+
+    def whiten(self, errors: Array) -> Array:
+        """Errors in coordinates where the theory makes them independent N(0, 1)."""
+        return np.linalg.solve(self._roots, errors[..., self.free].mT).mT
+
+    def unwhiten(self, points: Array) -> Array:
+        """The inverse of `whiten`, for points (..., free) common to all sizes."""
+        return points @ np.linalg.solve(self._roots, self.theory[:, self.free])
+
+    def gap(self, estimator: str, other: str = "complete") -> Array:
+        """The distance between two estimators, in standard errors: (size, replicate)."""
+        return np.linalg.norm(self.whiten(self.errors(estimator) - self.errors(other)), axis=-1)
+
+    def mislabelled(self, estimator: str = "variational") -> Array:
+        return self.along("mislabelled_rows", estimator) + self.along(
+            "mislabelled_columns", estimator
+        )
+
+    @cached_property
+    def symmetries(self) -> int:
+        return count_symmetries(self.thetas[-1])
+
+    @cached_property
+    def predicted_mislabelled(self) -> Array:
+        """The wrong rows and columns that the Chernoff approximation expects at each size."""
+        pairs = zip(self.thetas, self.design.sizes, strict=True)
+        return np.array(
+            [sum(expected_mislabelled(self.family, theta, *size)) for theta, size in pairs]
+        )
+
+    @cached_property
+    def leaves_theory(self) -> bool:
+        """Whether the path ends short of exact recovery and is not heading for it (H4 broken)."""
+        exponents = np.array([chernoff_exponents(self.family, theta) for theta in self.thetas])
+        margin = (exponents * self.sizes[:, ::-1] / np.log(self.sizes)).min(1)
+        return bool(len(margin) > 1 and margin[-1] < 1 and margin[-1] <= margin[-2])
+
+    @property
+    def short_of_limit(self) -> bool:
+        """Whether the theory itself says that the largest size is too small to show the limit."""
+        return not self.leaves_theory and self.predicted_mislabelled[-1] > FEW_MISLABELLED

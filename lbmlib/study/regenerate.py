@@ -1,0 +1,25 @@
+"""One replicate of a study, made again without the workflow."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from lbmlib.files import PathLike
+from lbmlib.model.simulation import Sample
+from lbmlib.study.estimation import Record, estimate
+from lbmlib.study.plan import Plan
+from lbmlib.study.simulation import draw
+
+
+class Replicate(NamedTuple):
+    sample: Sample
+    fits: dict[str, Record]  # by estimator; `estimate` is pi, rho and alpha, before alignment
+
+
+def regenerate(results: PathLike, scenario: str, n: int, d: int, replicate: int) -> Replicate:
+    """The matrix and the fits of one replicate of the study in the folder `results`."""
+    designs = Plan.read(Path(results)).designs
+    if scenario not in designs:
+        raise ValueError(f"{results} has no scenario '{scenario}'; it has {', '.join(designs)}")
+    design = designs[scenario].at(n, d)
+    sample = draw(design, replicate)
+    return Replicate(sample, estimate(design, sample, replicate))

@@ -1,0 +1,4 @@
+# snakemake --profile profiles/slurm. Each rule derives its own mem_mb and runtime.
+executor: slurm
+jobs: 100
+latency-wait: 60

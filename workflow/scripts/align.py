@@ -1,0 +1,11 @@
+"""Aligns a scenario's fits with the true labels, and gathers them in one dataset."""
+
+import sys
+
+from lbmlib.study.alignment import gather
+from lbmlib.study.design import Design
+from lbmlib.study.storage import open_chunk, save_result
+
+text, output, *fits = sys.argv[1:]
+estimates = gather(Design.from_json(text), (open_chunk(path, "fits") for path in fits))
+save_result(estimates, output, "estimates")

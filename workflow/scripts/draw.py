@@ -1,0 +1,11 @@
+"""Draws the figures of one topic."""
+
+import sys
+from pathlib import Path
+
+from lbmlib.claims.registry import read_checks
+from lbmlib.report.figures import draw_topic
+
+topic, output, checks, *results = sys.argv[1:]
+scenarios = dict.fromkeys(Path(path).parent for path in results)
+draw_topic(topic, read_checks(checks), list(scenarios), Path(output))

@@ -1,0 +1,12 @@
+"""Runs the estimators on a chunk of matrices."""
+
+import sys
+
+from lbmlib.study.design import Design
+from lbmlib.study.estimation import fit_chunk
+from lbmlib.study.storage import open_chunk, save_chunk
+
+text, matrices, output = sys.argv[1:]
+design = Design.from_json(text)
+fits = fit_chunk(design, open_chunk(matrices, "matrices"))
+save_chunk(fits, output, "fits", design=text, seed=design.seed)

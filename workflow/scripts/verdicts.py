@@ -1,0 +1,12 @@
+"""Gathers every check, and writes the table of verdicts."""
+
+import sys
+
+from lbmlib.claims.registry import VERDICT_COLUMNS, at_largest_size, gather_checks
+from lbmlib.files import write_text
+
+seed, checks_file, verdicts_file, *scenario_files = sys.argv[1:]
+checks = gather_checks(scenario_files, int(seed))
+verdicts = at_largest_size(checks)[VERDICT_COLUMNS]
+write_text(checks_file, checks.to_csv(index=False))
+write_text(verdicts_file, verdicts.to_csv(index=False, float_format="%.6g"))

@@ -1,0 +1,9 @@
+"""Writes the report's pages around its figures."""
+
+import sys
+from pathlib import Path
+
+from lbmlib.report.study_pages import write_pages
+
+study, *reference = sys.argv[1:]
+write_pages(Path("results", study), Path("reports", study), *map(Path, reference))

@@ -1,0 +1,7 @@
+"""Records the default study's results in reports/reference."""
+
+from pathlib import Path
+
+from lbmlib.report.reference import write_reference
+
+write_reference(Path("results/default"), Path("reports/default"), Path("reports/reference"))
