@@ -13,7 +13,7 @@ scenarios:
     pi: [0.4, 0.6]
     rho: [1/3, 2/3]
     mean: [[0.85, 0.2], [0.25, 0.7]]
-    sizes: [[25, 25], [100, 100]]
+    sizes: [[25, 25], [50, 50], [100, 100]]
     probe_replicates: 60
   symmetric:
     description: A parameter with two symmetries, in a family without a sampler.

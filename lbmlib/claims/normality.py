@@ -24,7 +24,8 @@ def bias(z: Array) -> Check:
 def variance(z: Array) -> Check:
     squares = (z - z.mean(1, keepdims=True)) ** 2
     count, ratio = z.shape[1], squares.mean(1) + 1e-300
-    errors = np.maximum(squares.std(1) / ratio, 1) / np.sqrt(count - 1)
+    # A few replicates understate their own spread, so that of a normal sample is the least used.
+    errors = np.maximum(squares.std(1) / ratio, np.sqrt(2)) / np.sqrt(count - 1)
     meaning = "The largest |log| of a Monte Carlo variance over the predicted one. It tends to 0."
     return Check("variances", meaning, worst(np.log(ratio), errors, count), 0.35)
 
@@ -34,7 +35,7 @@ def correlation(z: Array) -> Iterator[Check]:
     if first.size:
         count, z = z.shape[1], z / np.sqrt((z**2).mean(1, keepdims=True) + 1e-300)
         products, squares = z.mT @ z / count, (z**2).mT @ z**2 / count
-        errors = np.sqrt(np.abs(squares - products**2) / (count - 1))
+        errors = np.sqrt(np.maximum(squares - products**2, 1) / (count - 1))
         band = worst(products[:, first, second], errors[:, first, second], count)
         meaning = "The largest correlation between two whitened parameters. It tends to 0."
         yield Check("correlations", meaning, band, 0.25)
@@ -68,8 +69,8 @@ def rates(evidence: Evidence, estimator: str, power: float = 0.5) -> Iterator[Ch
     if (grows := np.isfinite(slopes[-1])).any():
         band: Band = worst(slopes[:, grows] + power, errors[:, grows], evidence.design.replicates)
         meaning = (
-            f"The largest distance from −{power:g} of a slope of log RMSE on log n, log d or "
-            "log nd, over the last three sizes. It tends to 0."
+            f"The largest distance from −{power:g} of a slope of log trimmed RMSE on log n, log d "
+            "or log nd, over the last three sizes. It tends to 0."
         )
         yield Check("rates", meaning, band, 0.2)
 

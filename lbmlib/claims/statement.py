@@ -12,6 +12,13 @@ from lbmlib.study.evidence import Evidence
 from lbmlib.study.verdicts import CONTRADICTED, SUPPORTED, Band, exactly, share
 
 ROUNDING = 1e-6
+KINDS = {
+    "prop": "Proposition",
+    "thm": "Theorem",
+    "cor": "Corollary",
+    "rem": "Remark",
+    "lem": "Lemma",
+}
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,12 @@ class Statement:
     remark: str = ""  # where it fails, and what holds instead
     # Checks that need no scenario, each with a name for its problem and for that problem's sizes.
     standalone: Callable[[int], Iterable[tuple[str, list[str], Check]]] = lambda seed: ()
+
+    @property
+    def name(self) -> str:
+        """Such as Theorem 5.1."""
+        kind, _, number = self.id.partition("-")
+        return f"{KINDS[kind]} {number}" if kind in KINDS else self.id
 
 
 @dataclass(frozen=True)

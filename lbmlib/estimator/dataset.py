@@ -11,7 +11,7 @@ from lbmlib.estimator.fitting import Result, level_names
 from lbmlib.families import Interval
 from lbmlib.families.catalogue import family_from_data, family_to_data
 from lbmlib.families.categorical import Categorical
-from lbmlib.inference.cells import Cells
+from lbmlib.inference.cells import Cells, mean_effects
 from lbmlib.inference.covariance import uncertainty
 from lbmlib.inference.intervals import intervals
 from lbmlib.inference.selection import Trial
@@ -38,10 +38,9 @@ def to_dataset(result: Result) -> xr.Dataset:
 
     per_cell = theta.alpha
     if effects:
-        scales = []
-        for side, effect, members in zip(SIDES, effects, (fit.rows, fit.columns), strict=True):
-            scales.append(np.maximum(members @ effect / members.sum(1), 1e-12))
-            dataset[f"{side}_effect"] = side, effect / scales[-1][members.argmax(0)]
+        scales = mean_effects(effects, fit.rows, fit.columns)
+        for side, effect, scale, labels in zip(SIDES, effects, scales, fit.labels, strict=True):
+            dataset[f"{side}_effect"] = side, effect / scale[labels]
             dataset[f"working_{side}_effect"] = side, effect
         scale = np.outer(*scales)
         found["mean"] = Interval(*(end * scale for end in found["mean"]))

@@ -197,6 +197,12 @@ def _totals(family: Family, values: Array) -> Array:
         return np.array([term.sum() for term in terms], float)
 
 
+def mean_effects(effects: tuple[Array, Array], rows: Array, columns: Array) -> list[Array]:
+    """Each row group's mean effect, and each column group's: what scales a block's mean."""
+    sides = zip((rows, columns), effects, strict=True)
+    return [np.maximum(side @ effect / (side.sum(1) + 1e-300), 1e-12) for side, effect in sides]
+
+
 def degree_corrected(x: Any, family: Family) -> Cells:
     """The table with row and column effects that reproduce its observed margins."""
     if not family.takes_degree_correction:

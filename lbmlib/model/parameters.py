@@ -61,6 +61,13 @@ class Parameters:
         return Parameters(vector[:g], vector[g : g + m], vector[g + m :].reshape(self.alpha.shape))
 
 
+def vector_order(rows: Array, columns: Array, size: int = 1) -> Array:
+    """The indices that apply permutations (..., g) and (..., m) to `Parameters.vector`."""
+    g, m = rows.shape[-1], columns.shape[-1]
+    blocks = (rows[..., :, None] * m + columns[..., None, :])[..., None] * size + np.arange(size)
+    return np.concatenate([rows, g + columns, g + m + blocks.reshape(*rows.shape[:-1], -1)], -1)
+
+
 def family_for(family: FamilyLike, theta: Parameters) -> Family:
     """The family, once theta is known to be a parameter of it."""
     family = get_family(family).sized_for(theta.alpha)

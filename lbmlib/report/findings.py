@@ -10,6 +10,8 @@ from lbmlib.claims.statement import Statement
 from lbmlib.study.design import Design
 from lbmlib.study.verdicts import CONTRADICTED, INCONCLUSIVE, SUPPORTED
 
+NORMALITY = ("prop-3.1", "thm-6.2")
+
 
 class Outcome(NamedTuple):
     """One statement's checks in one role: as stated, corrected, or control."""
@@ -64,23 +66,17 @@ def five_sentences(verdicts: pd.DataFrame, designs: Sequence[Design]) -> list[st
         f"This study tests {len(paper)} of the paper's statements on {matrices:,} simulated "
         f"matrices (scenarios: {len(designs)}; families: {families})."
     )
-    key = [
-        f"{o.statement.id} is {o.verdict}"
-        for o in paper
-        if o.statement.id in ("prop-3.1", "thm-6.2")
-    ]
-    tally = (
-        f"Of these, {len(having[SUPPORTED])} are supported in every scenario and "
-        f"{len(having[INCONCLUSIVE])} are left inconclusive"
-        + (f"; on asymptotic normality, {_listed(key)}." if key else ".")
-    )
+    key = [f"{o.statement.name} is {o.verdict}" for o in paper if o.statement.id in NORMALITY]
+    undecided = [o.statement.name for o in having[INCONCLUSIVE]]
+    tally = f"Supported in every scenario: {len(having[SUPPORTED])} of them"
+    tally += f", with {len(undecided)} left inconclusive" if undecided else ""
+    tally += f"; on asymptotic normality, {_listed(key)}." if key else "."
     failures = "No statement is contradicted."
     if failed := having[CONTRADICTED]:
         where = _listed(list(dict.fromkeys(name for o in failed for name in o.contradicted_in)))
         corrected = {o.verdict for o in found if o.role == "corrected"}
-        failures = (
-            f"The data contradict {_listed([o.statement.id for o in failed])}, and only in {where}"
-        )
+        names, plural = _listed([o.statement.name for o in failed]), "s" * (" " in where)
+        failures = f"The data contradict {names}, and only in the scenario{plural} {where}"
         if all(o.expected == CONTRADICTED and not o.surprises for o in failed):
             state = SUPPORTED if corrected == {SUPPORTED} else "not all supported"
             failures += f", where the true parameter is symmetric; the corrected forms are {state}"
@@ -100,13 +96,15 @@ def _on_intervals(verdicts: pd.DataFrame) -> str:
             )
     if not coverage:
         return "The coverage of label-corrected intervals is not tested here."
-    return f"At each largest size, lbmlib's 95% intervals cover at least {min(coverage.values()):.0%} of the time."
+    least = min(coverage.values())
+    return f"At the largest sizes, lbmlib's 95% intervals cover at least {least:.0%} of the time."
 
 
 def _on_controls(verdicts: pd.DataFrame) -> str:
-    controls = verdicts.verdict[verdicts.role == "control"]
+    caught = verdicts.verdict[verdicts.role == "control"] == CONTRADICTED
     return (
-        f"Of {len(controls)} controls, which are false on purpose, {(controls == CONTRADICTED).sum()} "
-        f"are contradicted; of all {len(verdicts):,} checks, {surprising(verdicts).sum()} go against "
-        f"the theory and {(verdicts.verdict == INCONCLUSIVE).sum()} are inconclusive."
+        f"Of {caught.size} controls, which are false on purpose, {caught.sum()} are contradicted; "
+        f"of all {len(verdicts):,} checks, those against the theory number "
+        f"{surprising(verdicts).sum()} and the inconclusive ones "
+        f"{(verdicts.verdict == INCONCLUSIVE).sum()}."
     )

@@ -21,7 +21,7 @@ def typeset(prose: str) -> Markup:
 def _mathml(tex: str) -> Markup:
     displayed = tex.startswith("$$")
     mathml = Markup(convert(tex.strip("$"), display="block" if displayed else "inline"))
-    return Markup('<span class="equation">{}</span>').format(mathml) if displayed else mathml
+    return Markup('<span class="{}">{}</span>').format("equation" if displayed else "term", mathml)
 
 
 def number(value: float, digits: int = 3) -> str:

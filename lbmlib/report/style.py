@@ -5,13 +5,14 @@ from typing import Any
 import matplotlib as mpl
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 COLOURS = sns.color_palette("colorblind")
 GREY = "0.45"
 STYLE: Any = {
     **sns.axes_style("ticks"),
     **sns.plotting_context("paper", font_scale=1.1),
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "font.sans-serif": ["DejaVu Sans"],

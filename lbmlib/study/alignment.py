@@ -10,11 +10,11 @@ import xarray as xr
 from lbmlib.arrays import Array
 from lbmlib.inference.intervals import intervals
 from lbmlib.model.labels import align
-from lbmlib.study.design import ESTIMATORS, Design, Size
+from lbmlib.model.parameters import vector_order
+from lbmlib.study.design import ESTIMATORS, MATRIX, Design, Size
 from lbmlib.study.storage import Variables
 
 METHODS = ("plug_in", "corrected", "robust")
-MATRIX = ("parameter", "other_parameter")
 Entry = tuple[str, tuple[str, ...], Array]
 
 
@@ -22,13 +22,6 @@ def parameter_names(design: Design) -> list[str]:
     theta = design.theta()
     parts = {"pi": theta.pi, "rho": theta.rho, "alpha": theta.alpha}
     return [f"{name}{list(at)}" for name, part in parts.items() for at in np.ndindex(part.shape)]
-
-
-def vector_order(rows: Array, columns: Array, size: int = 1) -> Array:
-    """The indices that apply permutations (..., g) and (..., m) to `Parameters.vector`."""
-    g, m = rows.shape[-1], columns.shape[-1]
-    blocks = (rows[..., :, None] * m + columns[..., None, :])[..., None] * size + np.arange(size)
-    return np.concatenate([rows, g + columns, g + m + blocks.reshape(*rows.shape[:-1], -1)], -1)
 
 
 def _aligned(
@@ -40,9 +33,9 @@ def _aligned(
     permutations = []
     for side, groups in ("row", g), ("column", m):
         pairs = zip(chunk[f"{side}_labels"], fit.pop(f"{side}_labels"), strict=True)
-        found, wrong = map(np.array, zip(*(align(*pair, groups) for pair in pairs), strict=True))
-        permutations.append(found)
-        yield f"{side}_permutation", (f"{side}_group",), found
+        matches, wrong = map(np.array, zip(*(align(*pair, groups) for pair in pairs), strict=True))
+        permutations.append(matches)
+        yield f"{side}_permutation", (f"{side}_group",), matches
         yield f"mislabelled_{side}s", (), wrong
     order = vector_order(permutations[0], permutations[1], family.size)
     each = np.arange(len(order))[:, None]

@@ -13,6 +13,7 @@ from lbmlib.families.catalogue import family_from_data
 from lbmlib.model.parameters import Parameters
 
 ESTIMATORS = ("complete", "variational", "mle")
+MATRIX = ("parameter", "other_parameter")
 Size = tuple[int, int]
 
 

@@ -8,19 +8,18 @@ from typing import Any
 import numpy as np
 
 from lbmlib.arrays import Array, one_hot
-from lbmlib.inference.cells import Cells, degree_corrected
+from lbmlib.inference.cells import Cells, degree_corrected, mean_effects
 from lbmlib.inference.covariance import theoretical_covariance, uncertainty
 from lbmlib.inference.mle import fit_mle
 from lbmlib.inference.variational import Fit, fit_variational
 from lbmlib.model.parameters import Parameters
 from lbmlib.model.simulation import Sample
-from lbmlib.study.design import Design
+from lbmlib.study.design import MATRIX, Design
 from lbmlib.study.simulation import naming
 from lbmlib.study.storage import Variables
 
 PARTICLES = 128
 Record = dict[str, Any]
-MATRIX = ("parameter", "other_parameter")
 DIMENSIONS = {
     "estimate": ("parameter",),
     "row_labels": ("row",),
@@ -47,11 +46,8 @@ class Problem:
         """What is stored of any estimator. `fit.elbo` is the objective that it maximised."""
         theta, family = fit.theta, self.cells.family
         if self.cells.effects:
-            sides = zip((fit.rows, fit.columns), self.cells.effects, strict=True)
-            levels = [
-                np.log(side @ effect / (side.sum(1) + 1e-300) + 1e-300) for side, effect in sides
-            ]
-            theta = Parameters(theta.pi, theta.rho, theta.alpha + np.add.outer(*levels))
+            scale = np.outer(*mean_effects(self.cells.effects, fit.rows, fit.columns))
+            theta = Parameters(theta.pi, theta.rho, theta.alpha + np.log(scale))
         if "plug_in" not in more:
             more["plug_in"] = theoretical_covariance(family, theta, *self.cells.shape)
         return more | {

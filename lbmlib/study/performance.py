@@ -10,11 +10,11 @@ import xarray as xr
 
 from lbmlib.arrays import Array
 from lbmlib.inference.intervals import Z
+from lbmlib.study.design import MATRIX
 from lbmlib.study.evidence import Evidence
 
 Measure = tuple[Array, Array]  # the estimate, and its Monte Carlo error
 SLOPE_SIZES = 3
-MATRIX = ("parameter", "other_parameter")
 
 
 def mean(values: Array) -> Measure:
@@ -47,9 +47,20 @@ def monte_carlo_covariance(errors: Array) -> Measure:
     return covariance, np.sqrt(np.maximum(spread, 0) / count)
 
 
+def trimmed_mean(values: Array) -> Measure:
+    """The mean of all but the largest tenth, with Tukey and McLaughlin's standard error."""
+    ordered, count = np.sort(values, -2), values.shape[-2]
+    kept = ordered[..., : count - count // 10, :]
+    return kept.mean(-2), mean(np.minimum(ordered, kept[..., -1:, :]))[1] * count / kept.shape[-2]
+
+
 def rate_slopes(squared_errors: Array, rates: Array) -> Measure:
-    """At each size, the slope of log RMSE on log rate over that size and the two before it."""
-    mse, mse_error = mean(squared_errors.T)
+    """At each size, the slope of log error on log rate over that size and the two before it.
+
+    The error is a trimmed RMSE. The theorems are about laws, not moments, and at a small size one
+    estimate on the boundary, where alpha is infinite, would make up the whole RMSE.
+    """
+    mse, mse_error = trimmed_mean(squared_errors.T)
     with np.errstate(divide="ignore", invalid="ignore"):
         log_rmse, errors = np.log(mse) / 2, mse_error / mse / 2
         slopes = np.full((2, len(rates)), np.nan)

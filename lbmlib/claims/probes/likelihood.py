@@ -10,7 +10,7 @@ from lbmlib.inference import steps
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.covariance import theoretical_covariance
 from lbmlib.inference.posterior import Labellings
-from lbmlib.model.parameters import Parameters
+from lbmlib.model.parameters import Parameters, vector_order
 from lbmlib.model.simulation import Sample
 from lbmlib.model.symmetry import TOLERANCE, permutation_pairs
 from lbmlib.study.design import Design
@@ -28,7 +28,8 @@ def measure(design: Design, sample: Sample, rng: np.random.Generator) -> dict[st
     cells, truth = Cells(sample.x, design.family), design.theta()
     z, w = one_hot(sample.row_labels, truth.pi.size), one_hot(sample.column_labels, truth.rho.size)
     totals, (s, t) = steps.block_totals(z, cells.sums(w)), _pairs(*truth.groups)
-    found, origin = {}, 0.0
+    found: dict[str, float] = {}
+    origin = 0.0  # log p_c(truth), once the first turn has set it
     for kind, theta in {"truth": truth, **_alternatives(cells, truth, rng)}.items():
         terms = steps.coefficients(cells.family, theta.alpha)[s[:, :, None], t[:, None]]
         labels = np.log(theta.pi)[s] @ z.sum(1) + np.log(theta.rho)[t] @ w.sum(1)
@@ -63,14 +64,11 @@ def _wrong_share(true: Array, drawn: Array) -> Array:
 
 def _orbit(theta: Parameters) -> Array:
     """theta^{s,t} as vectors, for every pair of permutations."""
-    s, t = _pairs(*theta.groups)
-    return np.hstack(
-        [theta.pi[s], theta.rho[t], theta.alpha[s[:, :, None], t[:, None]].reshape(len(s), -1)]
-    )
+    return theta.vector()[vector_order(*_pairs(*theta.groups))]
 
 
 def _fixes(theta: Parameters) -> Array:
-    return np.isclose(_orbit(theta), theta.vector(), TOLERANCE, 1e-14).all(1)
+    return np.all(np.isclose(_orbit(theta), theta.vector(), TOLERANCE, 1e-14), axis=1)
 
 
 def _alternatives(

@@ -17,6 +17,8 @@ def normal_limit(evidence: Evidence) -> Iterator[Check]:
     if evidence.leaves_theory:
         return
     yield from normality.normal_law(evidence, "complete")
+    if len(evidence.sizes) < 3:
+        return  # To be contradicted, a control must be seen not to shrink.
     z = evidence.whiten(evidence.errors("complete"))
     yield normality.variance(z * np.sqrt(2)).as_control("variance wrong by half")
     for check in normality.rates(evidence, "complete", power=1):

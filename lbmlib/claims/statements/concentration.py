@@ -84,7 +84,7 @@ PAGE = Page(
         ),
         Statement(
             "lem-C.1",
-            "So is an absolute value",
+            "Absolute values are sub-exponential",
             r"""If $X$ is centred and sub-exponential with parameters $(\sigma^2,b)$, then $|X|$ is
             sub-exponential with parameters $(8\sigma^2,2\sqrt{2}b)$.""",
             "The moment generating function is summed or integrated over the family's density.",
@@ -92,10 +92,11 @@ PAGE = Page(
         ),
         Statement(
             "prop-C.4",
-            "So is a sum of absolute values",
+            "Sums of absolute values concentrate",
             r"""For independent centred sub-exponential $X_i$ with $V_0^2=\sum_i\sigma_i^2$, the
             variable $Z=M\sum_i|X_i|$ has $EZ\le MV_0\sqrt{n}$, and
-            $$P(Z\ge MV_0\sqrt{n}+t)\le\exp\left(-\frac{t^2}{2(8M^2V_0^2+2\sqrt{2}Mbt)}\right).$$""",
+            $$P(Z\ge MV_0\sqrt{n}+t)\le
+            \exp\left(-\frac{t^2}{2(8M^2V_0^2+2\sqrt{2}Mbt)}\right).$$""",
             r"""5,000 sums of 20 cells, where the bound is 0.5, 0.1 and 0.02. $M$ cancels.""",
             sum_of_absolute_values,
             restated=True,

@@ -60,7 +60,7 @@ PAGE = Page(
         ),
         Statement(
             "prop-5.8",
-            "Nor do near ones",
+            "Near labellings contribute nothing",
             r"""Over the labellings within $c/4$ of the truth that are not equivalent to it,
             $$\sum_{(z,w)\text{ near}}p(x,z,w;\theta)=o_P(p_c(\theta^*)).$$""",
             DRAWN,

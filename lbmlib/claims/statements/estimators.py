@@ -8,8 +8,8 @@ import numpy as np
 from lbmlib.arrays import Array
 from lbmlib.claims import normality
 from lbmlib.claims.statement import Check, Page, Statement, vanishes, with_estimators
+from lbmlib.model.parameters import vector_order
 from lbmlib.model.symmetry import symmetries
-from lbmlib.study.alignment import vector_order
 from lbmlib.study.evidence import Evidence
 from lbmlib.study.verdicts import CONTRADICTED, worst_mean
 
@@ -83,8 +83,8 @@ def variational(evidence: Evidence) -> Iterator[Check]:
     yield from normality.normal_law(evidence, "variational")
     if evidence.symmetries == 1 and evidence.truth.shape[1] > 3:
         estimates = evidence.errors("variational") + evidence.truth[:, None]
-        order = (evidence.along(f"{side}_permutation", "variational") for side in ("row", "column"))
-        undo = np.argsort(vector_order(*(side.astype(int) for side in order)))
+        s, t = (evidence.along(f"{side}_permutation", "variational") for side in ("row", "column"))
+        undo = np.argsort(vector_order(s.astype(int), t.astype(int)))
         raw = np.take_along_axis(estimates, undo, 2) - evidence.truth[:, None]
         yield normality.needing_labels(normality.bias(evidence.whiten(raw))).as_control(
             "no alignment"
@@ -131,7 +131,7 @@ PAGE = Page(
         ),
         Statement(
             "thm-6.2",
-            "So does the variational estimator",
+            "The variational estimator behaves like the complete-data one",
             r"""The same holds for the maximiser of the mean-field bound $J$, because
             $$\log p_c(\theta)\le\max_Q J(Q,\theta)\le\log p(x;\theta).$$ At $\theta^*$ the upper
             gap tends to $\log\#\mathrm{Sym}(\theta^*)$. Symmetry does no harm here: a factorised

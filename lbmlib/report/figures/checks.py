@@ -27,14 +27,14 @@ def _forest(rows: pd.DataFrame) -> Figure:
     scenarios, tolerance = list(dict.fromkeys(rows.scenario)), rows.tolerance.iloc[0]
     height = 0.75 + 0.24 * len(scenarios)
     figure = Figure((5.6, height))
-    left = min(0.04 + 0.0125 * max(map(len, scenarios)), 0.6)
+    left = min(0.04 + 0.0115 * max(map(len, scenarios)), 0.6)
     axes = figure.add_axes((left, 0.55 / height, 0.97 - left, 1 - 0.62 / height))
     from_end = rows.groupby("scenario").cumcount(ascending=False).to_numpy()
     y = rows.scenario.map(scenarios.index).to_numpy() - 0.16 * from_end.clip(0, 3)
     colours = np.array([COLOURS[0], *sns.color_palette("Greys_r", 6)[2:5]])[from_end.clip(0, 3)]
     # Far outside the tolerance only the direction matters.
     edge = (
-        float(np.clip(rows.high.max() * 1.05, 1.15 * tolerance, 5 * tolerance))
+        float(np.clip(rows.high.max() * 1.05, 1.15 * tolerance, 10.4 * tolerance))
         if rows.high.notna().any()
         else 1
     )

@@ -90,7 +90,7 @@ def phase_diagram(evidence: Evidence) -> Figure:
     theta, n, d = evidence.thetas[-1], np.maximum(n, 2), np.maximum(d, 2)[:, None]
     rows, columns = chernoff_exponents(evidence.family, theta)
     margin = np.minimum(d * rows / np.log(n), n * columns / np.log(d))
-    predicted = sum(expected_mislabelled(evidence.family, theta, n, d))
+    predicted = np.add(*expected_mislabelled(evidence.family, theta, n, d))
     for axes, (title, values) in zip(grid, maps.items(), strict=True):
         table = np.empty((ds.size, ns.size))
         table[ds.searchsorted(evidence.sizes[:, 1]), ns.searchsorted(evidence.sizes[:, 0])] = (

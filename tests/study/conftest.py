@@ -1,0 +1,42 @@
+import pytest
+
+from lbmlib.claims.probes import probe
+from lbmlib.claims.registry import probes_of, statements
+from lbmlib.study import loading
+from lbmlib.study.alignment import gather
+from lbmlib.study.estimation import fit_chunk
+from lbmlib.study.evidence import Evidence
+from lbmlib.study.performance import summarise
+from lbmlib.study.simulation import simulate_chunk
+
+SCENARIO = {
+    "family": "poisson",
+    "pi": [0.4, 0.6],
+    "rho": [0.3, 0.7],
+    "mean": [[6, 1], [2, 4]],
+    "sizes": [[20, 20], [40, 40]],
+    "replicates": 20,
+}
+
+
+@pytest.fixture(scope="session")
+def design_of():
+    def design(top=None, **changes):
+        written = {"scenarios": {"s": SCENARIO | changes}} | (top or {})
+        return loading.designs(loading.validated(written), statements())[0]
+
+    return design
+
+
+@pytest.fixture(scope="session")
+def evidence_of():
+    """Every stage in memory."""
+
+    def evidence(design, probed=False):
+        cells = [design.at(*size) for size in design.sizes]
+        fits = [fit_chunk(cell, simulate_chunk(cell, range(design.replicates))) for cell in cells]
+        estimates = gather(design, fits)
+        probes = probe(design, probes_of(design)) if probed else None
+        return Evidence(estimates, summarise(estimates), probes)
+
+    return evidence
