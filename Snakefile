@@ -1,4 +1,4 @@
-"""simulate -> fit -> align -> covariance -> verdicts -> report, for the study in the config."""
+# simulate -> fit -> align -> covariance -> verdicts -> report, for the study in the config.
 
 import shlex
 import sys
@@ -7,13 +7,15 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 
 from lbmlib.claims.registry import probes_of, statements
-from lbmlib.study import plan as planning
+from lbmlib.study.plan import load_plan
+from lbmlib.study.recipes import PACKAGE, Markers
 
 HOME = Path(workflow.basedir)
 try:
-    PLAN = planning.load_plan(
+    PLAN = load_plan(
         config, workflow.overwrite_configfiles, HOME / "config" / "config.yaml", statements()
     )
+    MARKERS = Markers(PLAN.recipes(probes_of))
 except ValueError as error:
     raise WorkflowError(f"The config is refused.\n{error}") from None
 
@@ -24,7 +26,7 @@ ENVIRONMENT = str(HOME / "environment.yml")
 # Stages run as plain commands: `script:` would import Snakemake again in every job.
 shell.prefix(
     f"set -euo pipefail; PYTHON={shlex.quote(sys.executable)}; "
-    f"SCRIPTS={shlex.quote(str(HOME / 'workflow' / 'scripts'))}; "
+    f"export LBMLIB_RESULTS={RESULTS}; SCRIPTS={shlex.quote(str(HOME / 'workflow' / 'scripts'))}; "
 )
 
 
@@ -37,13 +39,18 @@ wildcard_constraints:
     d=r"\d+",
     start=r"\d+",
     stop=r"\d+",
+    recipe=r"[0-9a-f]+",
 
 
 rule all:
     input:
         f"{REPORTS}/index.html",
+        f"{REPORTS}/verdicts.csv",
+        [f"{RESULTS}/{name}/{kind}.nc" for name in DESIGNS for kind in ("estimates", "covariance")],
+        ancient(list(MARKERS.paths.values())),
 
 
+include: "workflow/rules/retire.smk"
 include: "workflow/rules/estimate.smk"
 include: "workflow/rules/judge.smk"
 include: "workflow/rules/report.smk"

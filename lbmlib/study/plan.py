@@ -1,13 +1,15 @@
-"""A study cut into jobs: chunks of replicates, and what makes each stale."""
+"""A study cut into jobs: chunks of replicates, and the recipe of each result."""
 
 import fcntl
 import hashlib
 import json
 import os
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,33 +19,7 @@ from lbmlib.inference.likelihood import log_likelihood
 from lbmlib.model.parameters import Parameters
 from lbmlib.study import costs
 from lbmlib.study.design import Design
-
-PACKAGE = Path(__file__).parents[1]
-
-_SIMULATION = ["arrays.py", "families", "model/parameters.py", "model/simulation.py"]
-_SIMULATION += ["study/design.py", "study/simulation.py"]
-CODE = {
-    "simulate": _SIMULATION,
-    "fit": [*_SIMULATION, "inference", "study/estimation.py"],
-    "probe": [*_SIMULATION, "inference", "model", "claims/probes"],
-    "align": ["model/labels.py", "study/alignment.py"],
-    "covariance": ["study/performance.py", "study/evidence.py"],
-    "judge": ["model", "claims", "study/verdicts.py", "study/evidence.py"],
-    "report": ["report"],
-    "table": ["families", "inference", "tables", "estimator*", "report", "commands/fit.py"],
-    "plan": ["families", "model", "study", "claims"],
-}
-
-
-@cache
-def fingerprint(stage: str) -> str:
-    """A hash of the code that a stage runs. Snakemake reruns a job when its params change."""
-    digest = hashlib.sha256()
-    for part in CODE[stage]:
-        for path in sorted([*PACKAGE.glob(part), *PACKAGE.glob(f"{part}/**/*")]):
-            if path.suffix in (".py", ".yaml", ".html"):
-                digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+from lbmlib.study.recipes import recipe
 
 
 @dataclass(frozen=True)
@@ -70,11 +46,16 @@ class Plan:
     def results(self) -> Path:
         return Path("results", self.name)
 
+    def chunk_folder(self, scenario: str, n: int, d: int, kind: str = "fits") -> Path:
+        """Named by its recipe, so that chunks of another design or of other code are not found."""
+        cell = self.designs[scenario].at(n, d).to_json()
+        return self.results / scenario / kind / f"{n}x{d}" / recipe("fit", cell)
+
     def chunks(self, scenario: str) -> list[str]:
         """The files that cover a scenario's replicates, made of finished ones wherever possible."""
         design, files = self.designs[scenario], []
         for n, d in design.sizes:
-            folder = self.results / scenario / "fits" / f"{n}x{d}"
+            folder = self.chunk_folder(scenario, n, d)
             ranges = (path.stem.split("-") for path in folder.glob("[0-9]*-*[0-9].nc"))
             finished = dict(sorted((int(start), int(stop)) for start, stop in ranges))
             start, length = 0, costs.chunk_length(design, n, d, self.settings["chunk_size"])
@@ -87,10 +68,12 @@ class Plan:
                 start = stop
         return files
 
-    def job(self, scenario: str, n: str = "", d: str = "", **_: str) -> str:
+    def chunk_job(self, scenario: str, n: str, d: str, recipe: str, **_: str) -> str:
         """The design that a job with these wildcards is given."""
-        design = self.designs[scenario]
-        return (design.at(int(n), int(d)) if n else design).to_json()
+        # A cluster's jobs read the config again when they start.
+        if self.chunk_folder(scenario, int(n), int(d)).name != recipe:
+            raise ValueError("the config or the code has changed since the run began; run again")
+        return self.designs[scenario].at(int(n), int(d)).to_json()
 
     def dataset_job(self, name: str) -> str:
         dataset = self.settings["datasets"][name]
@@ -100,7 +83,7 @@ class Plan:
         return json.dumps(dataset | {"seed": self.settings["seed"], "families": own})
 
     def cost(
-        self, scenario: str, n: str = "", d: str = "", start: str = "", stop: str = ""
+        self, scenario: str, n: str = "", d: str = "", start: str = "", stop: str = "", **_: str
     ) -> costs.Cost:
         """What a job with these wildcards may take."""
         design = self.designs[scenario]
@@ -111,8 +94,40 @@ class Plan:
     def probe_cost(self, scenario: str) -> costs.Cost:
         return costs.of_probes(self.designs[scenario])
 
+    def recipes(self, probes_of: Callable[[Design], list[str]]) -> dict[str, str]:
+        """By path, the recipe of each result past the chunks. Each includes those upstream."""
+        found, checks, tables, reports = {}, [], {}, f"reports/{self.name}"
+        for name, design in self.designs.items():
+            fits = [self.chunk_folder(name, *size).name for size in design.sizes]
+            estimates = recipe("align", design.to_json(), fits)
+            covariance = recipe("covariance", estimates)
+            probes = recipe("probe", design.for_probes().to_json(), probes_of(design))
+            checks.append(recipe("judge", covariance, probes))
+            found |= {
+                f"{self.results}/{name}/estimates.nc": estimates,
+                f"{self.results}/{name}/covariance.nc": covariance,
+                f"{self.results}/{name}/probes.nc": probes,
+                f"{self.results}/{name}/checks.csv": checks[-1],
+            }
+        for name, dataset in self.settings["datasets"].items():
+            if not Path(dataset["path"]).is_file():
+                raise ValueError(
+                    f"datasets.{name}.path: there is no file '{dataset['path']}'; "
+                    "a relative path starts from the folder that you run in"
+                )
+            with Path(dataset["path"]).open("rb") as table:
+                content = hashlib.file_digest(table, "sha256").hexdigest()
+            tables[f"{reports}/datasets/{name}"] = recipe("table", self.dataset_job(name), content)
+        verdicts = recipe("judge", checks, self.settings["seed"])
+        found[f"{reports}/verdicts.csv"] = verdicts
+        found[f"{reports}/figures"] = recipe("report", verdicts)
+        found[f"{reports}/index.html"] = recipe(
+            "report", verdicts, tables, self.settings["arguments"]
+        )
+        return found | tables
+
     def begin(self) -> None:
-        """Locks the study's folder, clears what a killed run left there, and records the plan.
+        """Locks the study's folder, clears drafts and stale chunks from it, and records the plan.
 
         The lock lasts as long as this process, however that ends.
         """
@@ -123,7 +138,12 @@ class Plan:
         except BlockingIOError:
             raise SystemExit(f"Another run of the study '{self.name}' is in progress.") from None
         for draft in self.results.rglob(".*.draft.*"):
-            draft.unlink()
+            draft.unlink(missing_ok=True)
+        for name, design in self.designs.items():
+            for size, kind in product(design.sizes, ("matrices", "fits")):
+                current = self.chunk_folder(name, *size, kind)
+                for stale in set(current.parent.glob("*/")) - {current}:
+                    shutil.rmtree(stale)
         write_text(self.results / "study.json", self.to_json())
         if any("mle" in design.estimators for design in self.designs.values()):
             # Numba compiles here, once, instead of in every job of the first wave.
@@ -137,8 +157,8 @@ def load_plan(
     written = dict(written)
     if files and Path(files[-1]).resolve() != default.resolve():
         written.setdefault("study", Path(files[-1]).stem)
-    key = repr([written, files, default.read_bytes(), fingerprint("plan")])
-    cached = Path(".snakemake/plans", hashlib.sha256(key.encode()).hexdigest()[:32] + ".json")
+    key = recipe("plan", repr([written, files, default.read_bytes()]))
+    cached = Path(".snakemake/plans", f"{key}.json")
     if not cached.exists():
         from lbmlib.study import loading
 

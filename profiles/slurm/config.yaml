@@ -1,4 +1,11 @@
-# snakemake --profile profiles/slurm. Each rule derives its own mem_mb and runtime.
+# lbmlib run --workflow-profile slurm. Each rule derives its own mem_mb and runtime.
 executor: slurm
 jobs: 100
 latency-wait: 60
+
+# This profile takes the place of the default one, which explains these.
+nolock: true
+ignore-incomplete: true
+rerun-incomplete: true
+scheduler: greedy
+show-failed-logs: true

@@ -1,4 +1,4 @@
-CHUNK = "{n}x{d}/{start}-{stop}"
+CHUNK = "{n}x{d}/{recipe}/{start}-{stop}"
 
 
 rule simulate:
@@ -12,8 +12,7 @@ rule simulate:
         mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
         runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
     params:
-        design=lambda wildcards: PLAN.job(**wildcards),
-        code=planning.fingerprint("simulate"),
+        design=lambda wildcards: PLAN.chunk_job(**wildcards),
     shell:
         '"$PYTHON" "$SCRIPTS/simulate.py" {params.design:q} {wildcards.start} {wildcards.stop}'
         " {output} 2> {log}"
@@ -33,15 +32,15 @@ rule fit:
         mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
         runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
     params:
-        design=lambda wildcards: PLAN.job(**wildcards),
-        code=planning.fingerprint("fit"),
+        design=lambda wildcards: PLAN.chunk_job(**wildcards),
     shell:
         '"$PYTHON" "$SCRIPTS/fit.py" {params.design:q} {input} {output} 2> {log}'
 
 
 rule align:
     input:
-        lambda wildcards: PLAN.chunks(wildcards.scenario),
+        fits=lambda wildcards: PLAN.chunks(wildcards.scenario),
+        marker=ancient(MARKERS.of(f"{RESULTS}/{{scenario}}/estimates.nc")),
     output:
         f"{RESULTS}/{{scenario}}/estimates.nc",
     log:
@@ -52,15 +51,15 @@ rule align:
         mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
         runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
     params:
-        design=lambda wildcards: PLAN.job(**wildcards),
-        code=planning.fingerprint("align"),
+        design=lambda wildcards: DESIGNS[wildcards.scenario].to_json(),
     shell:
-        '"$PYTHON" "$SCRIPTS/align.py" {params.design:q} {output} {input} 2> {log}'
+        '"$PYTHON" "$SCRIPTS/align.py" {params.design:q} {output} {input.fits} 2> {log}'
 
 
 rule covariance:
     input:
-        rules.align.output,
+        estimates=rules.align.output,
+        marker=ancient(MARKERS.of(f"{RESULTS}/{{scenario}}/covariance.nc")),
     output:
         f"{RESULTS}/{{scenario}}/covariance.nc",
     log:
@@ -70,7 +69,5 @@ rule covariance:
     resources:
         mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
         runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
-    params:
-        code=planning.fingerprint("covariance"),
     shell:
-        '"$PYTHON" "$SCRIPTS/covariance.py" {input} {output} 2> {log}'
+        '"$PYTHON" "$SCRIPTS/covariance.py" {input.estimates} {output} 2> {log}'

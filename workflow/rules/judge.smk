@@ -7,6 +7,8 @@ EVIDENCE = {
 
 
 rule probe:
+    input:
+        marker=ancient(MARKERS.of(f"{RESULTS}/{{scenario}}/probes.nc")),
     output:
         f"{RESULTS}/{{scenario}}/probes.nc",
     log:
@@ -19,14 +21,14 @@ rule probe:
     params:
         design=lambda wildcards: DESIGNS[wildcards.scenario].for_probes().to_json(),
         probes=lambda wildcards: probes_of(DESIGNS[wildcards.scenario]),
-        code=planning.fingerprint("probe"),
     shell:
         '"$PYTHON" "$SCRIPTS/probe.py" {params.design:q} {output} {params.probes} 2> {log}'
 
 
 rule judge:
     input:
-        lambda wildcards: EVIDENCE[wildcards.scenario],
+        evidence=lambda wildcards: EVIDENCE[wildcards.scenario],
+        marker=ancient(MARKERS.of(f"{RESULTS}/{{scenario}}/checks.csv")),
     output:
         f"{RESULTS}/{{scenario}}/checks.csv",
     log:
@@ -36,15 +38,14 @@ rule judge:
     resources:
         mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
         runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
-    params:
-        code=planning.fingerprint("judge"),
     shell:
-        '"$PYTHON" "$SCRIPTS/judge.py" {output} {input} 2> {log}'
+        '"$PYTHON" "$SCRIPTS/judge.py" {output} {input.evidence} 2> {log}'
 
 
 rule verdicts:
     input:
-        expand(rules.judge.output, scenario=DESIGNS),
+        checks=expand(rules.judge.output, scenario=DESIGNS),
+        marker=ancient(MARKERS.of(f"{REPORTS}/verdicts.csv")),
     output:
         checks=f"{REPORTS}/checks.csv",
         verdicts=report(
@@ -59,6 +60,5 @@ rule verdicts:
         runtime=5,
     params:
         seed=PLAN.settings["seed"],
-        code=planning.fingerprint("judge"),
     shell:
-        '"$PYTHON" "$SCRIPTS/verdicts.py" {params.seed} {output} {input} 2> {log}'
+        '"$PYTHON" "$SCRIPTS/verdicts.py" {params.seed} {output} {input.checks} 2> {log}'
