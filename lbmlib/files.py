@@ -16,6 +16,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     draft = target.with_name(f".{target.stem}.{os.getpid()}.draft{target.suffix}")
     try:
         yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written)  # or a machine's crash could leave the name without the content
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from lbmlib.study.design import Design
 
 CHUNK_BYTES = 110e6
 JOBS_AT_ONCE = 16  # for the peak of temporary files
+MOST_CHUNKS = 50_000  # past this, Snakemake takes minutes and gigabytes to plan
 
 
 class Cost(NamedTuple):
@@ -56,13 +57,14 @@ def of_estimates(design: Design) -> Cost:
 def refuse_if_too_large(
     designs: Iterable[Design], chunk_size: int, memory_gb: float, disk_gb: float
 ) -> None:
-    kept, temporary = 0.0, 0.0
+    kept, temporary, chunks = 0.0, 0.0, 0
     for design in designs:
         needs = {"its estimates": of_estimates(design)}
         for n, d in design.sizes:
             length, (matrix, fits) = chunk_length(design, n, d, chunk_size), _stored(design, n, d)
             needs[f"the size {n} x {d}"] = of_chunk(design, n, d, length)
             kept, temporary = kept + 2 * fits * design.replicates, max(temporary, matrix * length)
+            chunks += math.ceil(design.replicates / length)
         for what, cost in needs.items():
             if cost.megabytes > 1000 * memory_gb:
                 raise ValueError(
@@ -74,4 +76,9 @@ def refuse_if_too_large(
         raise ValueError(
             f"the study would need {disk:.3g} GB of disk, past limits.disk_gb ({disk_gb:g}); "
             "lower `sizes` or `replicates`, or raise the limit"
+        )
+    if chunks > MOST_CHUNKS:
+        raise ValueError(
+            f"the study would have {chunks} chunks, past {MOST_CHUNKS}; "
+            "raise `chunk_size`, or lower `sizes` or `replicates`"
         )

@@ -20,6 +20,8 @@ def regenerate(results: PathLike, scenario: str, n: int, d: int, replicate: int)
     designs = Plan.read(Path(results)).designs
     if scenario not in designs:
         raise ValueError(f"{results} has no scenario '{scenario}'; it has {', '.join(designs)}")
+    if (n, d) not in (sizes := designs[scenario].sizes):
+        raise ValueError(f"the scenario '{scenario}' has no size {(n, d)}; it has {sizes}")
     design = designs[scenario].at(n, d)
     sample = draw(design, replicate)
     return Replicate(sample, estimate(design, sample, replicate))

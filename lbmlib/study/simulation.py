@@ -1,5 +1,8 @@
 """The simulate stage: each replicate's matrix, from its own seed."""
 
+import os
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,10 +21,11 @@ def naming(design: Design, replicate: int) -> Iterator[None]:
         yield
     except Exception as error:
         (n, d), name = design.sizes[-1], design.name
-        error.add_note(
-            f"This was scenario {name}, size {n} x {d}, replicate {replicate}. Rerun it alone with "
-            f'lbmlib.regenerate("results/<study>", "{name}", n={n}, d={d}, replicate={replicate})'
-        )
+        error.add_note(f"This was scenario {name}, size {n} x {d}, replicate {replicate}.")
+        if results := os.environ.get("LBMLIB_RESULTS"):  # the workflow sets it for its jobs
+            call = f'lbmlib.regenerate("{results}", "{name}", n={n}, d={d}, replicate={replicate})'
+            command = shlex.join([sys.executable, "-c", f"import lbmlib; {call}"])
+            error.add_note(f"Rerun it alone with: {command}")
         raise
 
 

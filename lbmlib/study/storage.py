@@ -2,7 +2,9 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import netCDF4
@@ -38,8 +40,19 @@ def _refuse_unknown(path: PathLike, attributes: Mapping[str, Any], kind: str | N
         )
 
 
-def save_result(dataset: "xr.Dataset", path: PathLike, kind: str) -> None:
+@contextmanager
+def _writing(path: PathLike) -> Iterator[Path]:
     with replacing(path) as draft:
+        try:
+            yield draft
+        except (RuntimeError, PermissionError) as error:  # netCDF hides the system's own reason
+            raise OSError(
+                f"could not write {path}: is the disk full, or the folder read-only? ({error})"
+            ) from None
+
+
+def save_result(dataset: "xr.Dataset", path: PathLike, kind: str) -> None:
+    with _writing(path) as draft:
         dataset.assign_attrs(_stamp(kind)).to_netcdf(draft, engine="netcdf4")
 
 
@@ -54,7 +67,7 @@ def open_result(path: PathLike, kind: str | None = None) -> "xr.Dataset":
 
 def save_chunk(variables: Variables, path: PathLike, kind: str, **attributes: Any) -> None:
     """As `save_result`, but without xarray, whose import would outlast many a chunk's work."""
-    with replacing(path) as draft, netCDF4.Dataset(draft, "w") as file:
+    with _writing(path) as draft, netCDF4.Dataset(draft, "w") as file:
         file.setncatts(attributes | _stamp(kind))
         for name, (dimensions, values) in variables.items():
             for dimension, length in zip(dimensions, values.shape, strict=True):
