@@ -1,0 +1,61 @@
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+USER_FILE = """
+study: tiny
+families:
+  rayleigh:
+    support: {kind: continuous, low: 0}
+    natural_range: {high: 0}
+    statistic: x**2
+    log_base: log(x)
+    log_partition: -log(-2*alpha)
+    sampler: {distribution: rayleigh, scale: sqrt(-1/(2*alpha))}
+scenarios:
+  speckle:
+    family: rayleigh
+    pi: [0.4, 0.6]
+    rho: [0.3, 0.7]
+    alpha: [[-1, -2], [-2.5, -0.8]]
+    sizes: [[20, 20]]
+    replicates: 6
+    estimators: [complete, variational]
+    statements: [prop-3.1]
+datasets:
+  measured: {path: my table.csv, family: rayleigh, row_clusters: 2, column_clusters: 2}
+"""
+
+
+@pytest.fixture
+def study(new_study, installed):
+    study = new_study([installed])
+    study.config = yaml.safe_load(USER_FILE)
+    scales = np.kron([[1, 9], [9, 1]], np.ones((6, 4)))
+    np.savetxt(study.folder / "my table.csv", np.random.default_rng(0).rayleigh(scales), "%g", ",")
+    return study
+
+
+def test_the_wheel_runs_a_users_family_in_a_scenario_and_a_dataset(study):
+    assert "lbmlib/packaged/profiles/default" in study.run()
+    assert "speckle" in set(pd.read_csv(study.reports / "verdicts.csv").scenario)
+    assert "datasets/measured/report.html" in (study.reports / "index.html").read_text()
+    clusters = pd.read_csv(study.reports / "datasets/measured/rows.csv").cluster
+    assert list(clusters == clusters[0]) == [True] * 6 + [False] * 6
+
+    del study.config["scenarios"]
+    assert study.jobs().keys() == {"retire", "verdicts", "write_pages", "all"}
+    assert "speckle" not in (study.reports / "index.html").read_text()
+
+
+def test_the_wheel_plans_the_default_study_and_lists_the_families(installed, tmp_path):
+    def output(*arguments):
+        return subprocess.check_output([installed, *arguments], cwd=tmp_path, text=True)
+
+    plan = output("run", "--cores", "2", "--dry-run")
+    assert "results/default/bernoulli/estimates.nc" in plan
+    assert "lbmlib/packaged/reports/reference/verdicts.csv" in plan
+    assert "negative_binomial" in output("families")
