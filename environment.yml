@@ -2,7 +2,7 @@ name: lbmlib
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11,<3.15
+  - python>=3.11,<3.16
   - pip
   - pip:
       - -r requirements.txt
