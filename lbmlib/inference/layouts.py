@@ -7,7 +7,7 @@ import numpy as np
 
 from lbmlib.arrays import Array
 
-BLOCK = 1 << 17  # cells converted at a time: float64 copies of a large table never exist whole
+BLOCK = 1 << 15  # cells converted at a time: float64 copies of a large table never exist whole
 
 
 class Dense:
@@ -16,7 +16,7 @@ class Dense:
     def __init__(self, x: Any) -> None:
         self.values = np.asarray(x, float)
         self.shape: Any = self.values.shape
-        self.in_one_part = self.values.size <= BLOCK
+        self.in_one_part = self.values.size <= 2 * BLOCK
 
     def parts(self) -> Iterator[tuple[slice, Array]]:
         """Runs of rows, each with its stored values."""

@@ -17,7 +17,7 @@ from lbmlib.model.parameters import Parameters, family_for
 # Limits on an exact sum: its labellings, and those times the length of the other side.
 BY_DEFAULT, ON_REQUEST = (2**22, 5e8), (2**25, 1e10)
 RUNS = 8
-FIRST_BUDGET = 32
+FIRST_BUDGET, FIRST_NEGLIGIBLE = 32, 1e-5
 LOST = 0.2  # an error past which the filter needs guiding to the modes, more than particles
 ROUNDING = 1e-15
 MOST_NUMBERS = 8_000_000  # row posteriors in one run's particles
@@ -74,18 +74,12 @@ def oriented(cells: Cells, theta: Parameters) -> tuple[Cells, Parameters]:
     return (cells.T, theta.transposed()) if n * math.log(g) < d * math.log(m) else (cells, theta)
 
 
-def estimated(cells: Cells, theta: Parameters, budget: int, rng: np.random.Generator) -> Likelihood:
-    """The mean of independent unbiased estimates, at one budget."""
-    runs = Labellings.draw(cells, theta, budget, RUNS, rng)
-    return _pooled(runs, theta, Modes(cells, theta, rng), NEGLIGIBLE)
-
-
 def _refinements(
     cells: Cells, theta: Parameters, limit: int, rng: np.random.Generator
 ) -> Iterator[Likelihood]:
     """Estimates from ever more particles, ever less thinned, up to `limit` of them."""
     modes = Modes(cells, theta, rng)
-    budget, negligible, guided = min(FIRST_BUDGET, limit), NEGLIGIBLE, False
+    budget, negligible, guided = min(FIRST_BUDGET, limit), FIRST_NEGLIGIBLE, False
     while True:
         if guided:
             runs = modes.draw(budget, RUNS, negligible)

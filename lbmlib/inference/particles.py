@@ -18,10 +18,16 @@ RUN = 32  # factors multiplied between checks for underflow
 def _log_evidence(posterior: Array, factors: Array, work: Array) -> float:
     """Sum over rows i of log sum over k of posterior[k, i] factors[k, i]."""
     g, n = posterior.shape
-    work[:] = 0.0
-    for k in range(g):
+    for i in range(n):
+        work[i] = posterior[0, i] * factors[0, i]
+    for k in range(1, g):
         for i in range(n):
             work[i] += posterior[k, i] * factors[k, i]
+    whole = 1.0
+    for i in range(n):
+        whole *= work[i]
+    if whole > TINY:
+        return np.log(whole)
     total, carried = 0.0, 1.0
     for start in range(0, n, RUN):
         run, product = work[start : start + RUN], 1.0

@@ -20,6 +20,10 @@ MOST_ITERATIONS = 500
 PATIENCE = 15  # a start stays in the race while this many more of its last gain would win it
 MARGIN = 0.1  # nats: closer optima count as the same
 BATCH = 4_000_000  # memberships held at once
+CREEPING = 0.4  # a start that repeats this share of its last gain gets momentum
+MOMENTUM = 0.8
+
+Sides = tuple[Array, Array]
 
 
 class Optimum(NamedTuple):
@@ -72,36 +76,63 @@ def _update(cells: Cells, rows: Array, columns: Array, rough: bool) -> tuple[Arr
     return steps.posterior(steps.row_scores(terms, steps.log_shares(rows), sums))
 
 
+def _iterate(
+    cells: Cells, flipped: Cells, rows: Array, columns: Array, rough: bool
+) -> tuple[Array, Array, Array]:
+    """New memberships for both sides, and the bound that they reach."""
+    rows = _update(cells, rows, columns, rough)[0]
+    columns, evidence = _update(flipped, columns, rows, rough)
+    sizes = rows.sum(2)
+    labels = x_log_y(sizes, sizes / cells.shape[0]).sum(1) + steps.entropy(rows)
+    return rows, columns, cells.log_base + evidence + labels
+
+
+def _extrapolated(now: Sides, before: Sides, push: Array) -> Sides:
+    if not push.any():
+        return now
+    rows, columns = (
+        np.maximum(new + push[:, None, None] * (new - old), np.exp(steps.FLOOR))
+        for new, old in zip(now, before, strict=True)
+    )
+    return rows, columns
+
+
 def race(
     cells: Cells,
-    starts: Sequence[tuple[Array, Array]],
+    starts: Sequence[Sides],
     tolerance: float,
     rough: bool = True,
     to_beat: float = -np.inf,
     most_iterations: int = MOST_ITERATIONS,
 ) -> Optimum:
-    """Ascends from each pair of memberships at once, dropping those that cannot win."""
+    """Ascends from each pair of memberships at once, dropping those that cannot win.
+
+    A `rough` race screens starts, in single precision and with momentum. In an exact one the
+    bound never falls.
+    """
     rows, columns = (np.array(side) for side in zip(*starts, strict=True))
-    flipped, previous = cells.T, np.full(len(rows), -np.inf)
+    flipped, before, push = cells.T, (rows, columns), np.zeros(len(rows))
+    bound, gain = np.full(len(rows), -np.inf), np.full(len(rows), np.inf)
     bounds: list[float] = []
     finishes: list[float] = []
     for _ in range(most_iterations):
-        rows = _update(cells, rows, columns, rough)[0]
-        columns, evidence = _update(flipped, columns, rows, rough)
-        sizes = rows.sum(2)
-        labels = x_log_y(sizes, sizes / cells.shape[0]).sum(1) + steps.entropy(rows)
-        bound = cells.log_base + evidence + labels
-        gain, leader = bound - previous, bound.argmax()
+        ahead, before = _extrapolated((rows, columns), before, push), (rows, columns)
+        rows, columns, reached = _iterate(cells, flipped, *ahead, rough)
+        last_gain, gain, bound, leader = gain, reached - bound, reached, reached.argmax()
         bounds.append(bound[leader])
-        alive = bound + PATIENCE * gain > max(bound[leader], to_beat) + MARGIN
-        alive[leader] |= gain[leader] > tolerance and bound[leader] > to_beat
+        pace = np.where(push > 0, np.abs(gain), gain)  # an overshoot is not convergence
+        alive = bound + PATIENCE * pace > max(bound[leader], to_beat) + MARGIN
+        alive[leader] |= pace[leader] > tolerance and bound[leader] > to_beat
         if not alive.any():
             break
-        alive[leader], previous = True, bound
+        alive[leader] = True
+        push = rough * MOMENTUM * (gain > CREEPING * np.maximum(last_gain, 0))
         if not alive.all():
             finishes += bound[~alive].tolist()
-            rows, columns, previous = rows[alive], columns[alive], bound[alive]
-            leader, bound = previous.argmax(), previous
+            rows, columns, bound, gain, push = (
+                v[alive] for v in (rows, columns, bound, gain, push)
+            )
+            before, leader = (before[0][alive], before[1][alive]), bound.argmax()
     else:
         return Optimum(rows[leader], columns[leader], bounds, False, 0)
     agreeing = sum(finish > bounds[-1] - 5 * MARGIN for finish in [*finishes, *bound])

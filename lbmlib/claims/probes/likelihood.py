@@ -1,6 +1,7 @@
 """The observed likelihood against the complete one, at parameters near and far from the truth."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def measure(design: Design, sample: Sample, rng: np.random.Generator) -> dict[st
     cells, truth = Cells(sample.x, design.family), design.theta()
     z, w = one_hot(sample.row_labels, truth.pi.size), one_hot(sample.column_labels, truth.rho.size)
     totals, (s, t) = steps.block_totals(z, cells.sums(w)), _pairs(*truth.groups)
-    found: dict[str, float] = {}
+    found: dict[str, Any] = {}
     origin = 0.0  # log p_c(truth), once the first turn has set it
     for kind, theta in {"truth": truth, **_alternatives(cells, truth, rng)}.items():
         terms = steps.coefficients(cells.family, theta.alpha)[s[:, :, None], t[:, None]]

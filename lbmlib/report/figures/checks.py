@@ -51,7 +51,7 @@ def _forest(rows: pd.DataFrame) -> Figure:
             y[shown],
             sizes,
             colours[shown],
-            marker,
+            marker=marker,
             zorder=3,
             clip_on=False,
         )
