@@ -1,6 +1,7 @@
 # simulate -> fit -> align -> covariance -> verdicts -> report, for the study in the config.
 
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -58,3 +59,11 @@ include: "workflow/rules/report.smk"
 
 onstart:
     PLAN.begin()
+
+
+onerror:
+    # A full disk has no room for the log that would say so.
+    logger.error(
+        f"Space left on this disk: {shutil.disk_usage('.').free // 10**6:,} MB. If a failed job's "
+        "log is empty, the disk was full or the job was killed. The same command resumes the run."
+    )

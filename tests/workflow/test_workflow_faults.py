@@ -85,6 +85,7 @@ def test_a_full_disk_leaves_no_half_result_and_an_open_result_is_replaced(copied
     with netCDF4.Dataset(copied.folder / WAITS):
         output = copied.run("--force", WAITS, succeeds=False, preexec_fn=small_disk)
         assert f"could not write {WAITS}: is the disk full" in output
+        assert "Space left on this disk" in output
         assert not list(copied.results.glob("waits/*estimates*"))
         copied.run(WAITS)
     assert copied.open("waits").equals(finished.open("waits"))

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import numpy as np
@@ -49,6 +50,10 @@ def test_the_wheel_runs_a_users_family_in_a_scenario_and_a_dataset(study):
     del study.config["scenarios"]
     assert study.jobs().keys() == {"retire", "verdicts", "write_pages", "all"}
     assert "speckle" not in (study.reports / "index.html").read_text()
+
+    (study.folder / "my table.csv").write_text("1,2\n3,4\n")
+    os.utime(study.folder / "my table.csv", (0, 0))  # as when an older file takes its place
+    assert "fit_dataset" in study.jobs("--dry-run")
 
 
 def test_the_wheel_plans_the_default_study_and_lists_the_families(installed, tmp_path):
