@@ -96,7 +96,8 @@ class Plan:
 
     def recipes(self, probes_of: Callable[[Design], list[str]]) -> dict[str, str]:
         """By path, the recipe of each result past the chunks. Each includes those upstream."""
-        found, checks, tables, reports = {}, [], {}, f"reports/{self.name}"
+        found: dict[str, str] = {}
+        checks, tables, reports = [], {}, f"reports/{self.name}"
         for name, design in self.designs.items():
             fits = [self.chunk_folder(name, *size).name for size in design.sizes]
             estimates = recipe("align", design.to_json(), fits)

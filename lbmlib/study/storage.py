@@ -17,14 +17,12 @@ if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSIONS = {"matrices": 1, "fits": 1, "probes": 1, "estimates": 1, "covariance": 1, "fit": 1}
+LIBRARIES = ["lbmlib", "numpy", "scipy", "xarray", "netCDF4"]
 Variables = Mapping[str, tuple[tuple[str, ...], Array]]
 
 
 def _stamp(kind: str) -> dict[str, Any]:
-    loaded = [
-        name for name in ("lbmlib", "numpy", "scipy", "xarray", "netCDF4") if name in sys.modules
-    ]
-    versions = {name: sys.modules[name].__version__ for name in loaded}
+    versions = {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules}
     versions["python"] = sys.version.split()[0]
     return {"kind": kind, "format_version": FORMAT_VERSIONS[kind], "versions": json.dumps(versions)}
 
