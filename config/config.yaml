@@ -1,7 +1,7 @@
 # The default study. docs/config.md lists every key.
 #
-# Each path starts where labels are often wrong, and ends where `lbmlib.expected_mislabelled`
-# predicts about 0.002 wrong labels in a matrix.
+# Each family's paths start where labels are often wrong, and end where `expected_mislabelled`
+# predicts at most about 0.002 wrong labels in a matrix.
 study: default
 seed: 1
 
@@ -46,7 +46,7 @@ scenarios:
     pi: [0.4, 0.6]
     rho: [0.35, 0.65]
     mean: [[5.95, 4.25], [4.35, 5.5]]
-    sizes: [[20, 20], [50, 50], [100, 100]]
+    sizes: [[25, 25], [60, 60], [150, 150]]
     estimators: [complete, variational]
     statements:
       [prop-3.1, prop-3.2, prop-4.5, prop-4.6, prop-4.7, prop-5.4, prop-5.5, thm-6.2, lem-C.1,
@@ -113,7 +113,7 @@ scenarios:
     pi: [1/3, 1/3, 1/3]
     rho: [1/3, 1/3, 1/3]
     alpha: [[1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
-    sizes: [[45, 45], [90, 90]]
+    sizes: [[30, 30], [90, 90]]
 
   # The edge of the theory.
   fixed-d:

@@ -6,12 +6,13 @@ from pydantic import BeforeValidator, Field, StringConstraints
 
 from lbmlib.families.formula import number
 from lbmlib.families.spec import FamilySpec, Formula, Number, Section
+from lbmlib.study.design import ESTIMATORS
 
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"
 Name = Annotated[str, BeforeValidator(str), StringConstraints(pattern=NAME)]
 Count = Annotated[int, BeforeValidator(lambda value: number(value)), Field(ge=1)]
 Side = Annotated[Count, Field(ge=2)]
-Estimator = Literal["complete", "variational", "mle"]
+Estimator: Any = Literal[ESTIMATORS]
 
 
 class Scenario(Section):
@@ -41,7 +42,7 @@ class Scenario(Section):
         200, description="How many of them also get the costly likelihood measurements."
     )
     estimators: list[Estimator] = Field(
-        ["complete", "variational", "mle"], min_length=1, description="Estimators to run."
+        list(ESTIMATORS), min_length=1, description="Estimators to run."
     )
     statements: list[str] | None = Field(
         None, description="Ids of the statements to test. Absent: every one that applies."
@@ -56,7 +57,7 @@ class Scenario(Section):
 
 
 class Dataset(Section):
-    """A table of your own, fitted as by `lbmlib fit` into reports/<study>/datasets/<name>."""
+    """A table of your own, fitted as by `lbmlib fit` into `reports/<study>/datasets/<name>`."""
 
     path: str = Field(description="The table's file.")
     family: Name = Field(description="A built-in family, or one under `families`.")
@@ -79,7 +80,7 @@ class Config(Section):
 
     study: Name = Field(
         "default",
-        description="Names results/<study> and reports/<study>. Absent: the config file's name.",
+        description="Names its folders in `results` and `reports`. Absent: the config file's name.",
     )
     seed: int = Field(1, ge=0, lt=2**63, description="With a scenario's name, fixes every draw.")
     families: dict[Name, FamilySpec] = Field({}, description="Added to the built-in ones.")
