@@ -1,5 +1,6 @@
 # simulate -> fit -> align -> covariance -> verdicts -> report, for the study in the config.
 
+import os
 import shlex
 import shutil
 import sys
@@ -23,6 +24,10 @@ except ValueError as error:
 DESIGNS = PLAN.designs
 RESULTS, REPORTS, LOGS = (f"{folder}/{PLAN.name}" for folder in ("results", "reports", "logs"))
 ENVIRONMENT = str(HOME / "environment.yml")
+
+# More busy jobs than processors only evict each other's caches. A cluster sets its own limit.
+if workflow.resource_settings.nodes is None:
+    workflow.register_resource("processors", os.cpu_count())
 
 # Stages run as plain commands: `script:` would import Snakemake again in every job.
 shell.prefix(

@@ -125,7 +125,7 @@ scenarios:
     <<: *tall
     description: A grid of sizes on both sides of the Chernoff boundary.
     mean: [[0.72, 0.3], [0.35, 0.62]]
-    sizes: [[16, 16], [40, 40], [100, 100], [250, 250]]
+    sizes: [[16, 16], [32, 32], [64, 64], [128, 128], [256, 256]]
     grid: true
     replicates: 200
     estimators: [variational]

@@ -16,7 +16,8 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "font.sans-serif": ["DejaVu Sans"],
-    "legend.frameon": False,
+    "legend.edgecolor": "none",
+    "legend.framealpha": 0.7,
     "savefig.dpi": 130,
     "text.parse_math": False,  # names are users' text, dollars and all
 }

@@ -11,6 +11,7 @@ rule simulate:
     resources:
         mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
         runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
+        processors=1,
     params:
         design=lambda wildcards: PLAN.chunk_job(**wildcards),
     shell:
@@ -31,6 +32,7 @@ rule fit:
     resources:
         mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
         runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
+        processors=1,
     params:
         design=lambda wildcards: PLAN.chunk_job(**wildcards),
     shell:

@@ -18,6 +18,7 @@ rule probe:
     resources:
         mem_mb=lambda wildcards: PLAN.probe_cost(wildcards.scenario).megabytes,
         runtime=lambda wildcards: PLAN.probe_cost(wildcards.scenario).minutes,
+        processors=1,
     params:
         design=lambda wildcards: DESIGNS[wildcards.scenario].for_probes().to_json(),
         probes=lambda wildcards: probes_of(DESIGNS[wildcards.scenario]),
