@@ -12,6 +12,7 @@ setup: .venv/ready
 .venv/ready: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
+	$(BIN)/python -m compileall -q lbmlib
 	touch $@
 
 test: setup

@@ -1,0 +1,71 @@
+"""The docs' examples run, and their links and lists are current."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+import lbmlib
+from lbmlib.claims.registry import statements
+from lbmlib.families.catalogue import built_in
+from lbmlib.families.formula import FUNCTIONS
+from lbmlib.study import loading
+from lbmlib.study.evidence import Evidence
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8")
+    for page in [ROOT / "README.md", ROOT / "reports/reference/README.md", *ROOT.glob("docs/*.md")]
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "python")))
+def test_python_examples_run(page, quick_study, tmp_path, monkeypatch, capsys):
+    (tmp_path / "results").symlink_to(quick_study / "results")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(page, "python")), names := {})
+    if "PAGE" in names:
+        [check] = names["PAGE"].statements[0].checks(Evidence.read(Path("results/quick/bernoulli")))
+        assert check.band.estimate[-1] < check.tolerance
+    else:
+        assert capsys.readouterr().out
+
+
+def test_the_example_config_and_the_shipped_ones_are_accepted():
+    [example] = blocks("docs/families.md", "yaml")
+    for text, count in (example, 1), ((ROOT / "config/config.yaml").read_bytes(), 31):
+        assert len(loading.designs(loading.validated(yaml.safe_load(text)), statements())) == count
+    assert loading.validated(loading.read_yaml(ROOT / "config/full.yaml")).replicates > 1000
+
+
+def test_the_config_page_is_the_schemas():
+    written = subprocess.check_output([sys.executable, ROOT / "docs/write_config_page.py"])
+    assert written.decode() == PAGES["docs/config.md"]
+
+
+def test_every_public_name_family_and_function_is_documented():
+    for page, names in ("api", lbmlib.__all__), ("families", [*built_in(), *FUNCTIONS]):
+        assert not set(names) - set(re.findall(r"\w+", PAGES[f"docs/{page}.md"]))
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_reference_records_every_statement():
+    verdicts = pd.read_csv(ROOT / "reports/reference/verdicts.csv")
+    assert set(verdicts.statement) == set(statements())
