@@ -13,7 +13,7 @@ from scipy import sparse
 import lbmlib
 from lbmlib.arrays import Array, one_hot
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.variational import polish
+from lbmlib.inference.variational import Fit, polish
 from lbmlib.model.simulation import Sample
 
 if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
@@ -56,11 +56,13 @@ class Case(NamedTuple):
         x, z, w = lbmlib.simulate(family, theta, self.n, self.d, seed)
         return Sample(sparse.csr_array(x) if "sparse" in self.case else x, z, w)
 
-    def score(self, x: Any, rows: Array, columns: Array) -> float:
-        """The ELBO that EM reaches from anyone's labels."""
+    def fit_from(self, x: Any, rows: Array, columns: Array, ascend: bool = True) -> Fit:
+        """EM from anyone's labels or, without `ascend`, the ELBO of the labels as they are."""
         z, w = (np.unique(labels, return_inverse=True)[1] for labels in (rows, columns))
         cells = Cells(x, lbmlib.get_family(self.our_family))
-        return polish(cells, one_hot(z, z.max() + 1), one_hot(w, w.max() + 1)).elbo
+        return (polish if ascend else Fit.at)(
+            cells, one_hot(z, z.max() + 1), one_hot(w, w.max() + 1)
+        )
 
 
 def read_cases(path: Path) -> list[Case]:

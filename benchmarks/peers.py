@@ -1,7 +1,8 @@
 """lbmlib beside its peers: the same matrices, one thread each, default settings.
 
-A peer that is not installed is left out. * marks a fit whose labels lead to an ELBO more than 0.5
-below that from the true labels, or a search that chose other numbers of groups.
+A peer that is not installed is left out. The optimum is that of EM from the true labels. * marks
+labels from which lbmlib's EM ends more than 0.5 below it, or a search that chose other numbers of
+groups. The speed-up is over the fastest unmarked peer that fits this model.
 """
 
 import argparse
@@ -93,7 +94,8 @@ def quietly(name: str, case: Case, x: Any, groups: Groups) -> Outcome:
 
 def compare(case: Case, choose: bool) -> str:
     x, z, w = case.draw(options.seed)
-    optimum, cells, reaching = case.score(x, z, w), [], {}
+    optimum, cells, reaching = case.fit_from(x, z, w), [], {}
+    standard = case.fit_from(x, *optimum.labels, ascend=False).elbo
     for name in PEERS:
         with multiprocessing.get_context("fork").Pool(1) as pool:
             try:
@@ -109,16 +111,18 @@ def compare(case: Case, choose: bool) -> str:
             cells.append("")
             continue
         seconds, rows, columns = outcome
-        gap = case.score(x, rows, columns) - optimum
-        if (len(set(rows)), len(set(columns))) == case.groups if choose else gap > -0.5:
+        gap = case.fit_from(x, rows, columns, ascend=False).elbo - standard
+        leads_there = case.fit_from(x, rows, columns).elbo > optimum.elbo - 0.5
+        if (len(set(rows)), len(set(columns))) == case.groups if choose else leads_there:
             reaching[name] = seconds
         ari = (adjusted_rand_score(z, rows) + adjusted_rand_score(w, columns)) / 2
         cells.append(
             f"{seconds:.2g}{'' if name in reaching else '*'} ({round(gap) + 0}; {ari:.2f})"
         )
-    own = reaching.pop("lbmlib", None)
-    ratio = f"{min(reaching.values()) / own:.0f}×" if own and reaching else ""
-    return " | ".join(["", f"{'choose, ' * choose}{case.case}", *cells, ratio, ""]).strip()
+    own, spectral = (reaching.pop(name, None) for name in ("lbmlib", "SpectralBiclustering"))
+    rivals = min(reaching.values(), default=None), spectral
+    ratios = [f"{rival / own:.0f}×" if own and rival else "" for rival in rivals]
+    return " | ".join(["", f"{'choose, ' * choose}{case.case}", *cells, *ratios, ""]).strip()
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -128,8 +132,12 @@ parser.add_argument("--limit", type=float, default=60, help="seconds that a peer
 parser.add_argument("--only", default="", help="run the cases whose name contains this")
 options, PEERS = parser.parse_args(), installed()
 
-print("CPU seconds (ELBO minus that from the true labels; mean of row and column ARI)\n")
-print("| case |", " | ".join(PEERS), "| speed-up |\n" + "|---" * (len(PEERS) + 2) + "|")
+print("CPU seconds (the labels' ELBO minus that of the optimum's; mean of row and column ARI)\n")
+print(
+    "| case |",
+    " | ".join(PEERS),
+    "| speed-up | over spectral |\n" + "|---" * (len(PEERS) + 3) + "|",
+)
 for each in read_cases(options.cases) if options.cases else fresh_cases(options.seed):
     for choosing in (False, True)[: 1 + ("mid" in each.case)] if options.only in each.case else ():
         print(compare(each, choosing), flush=True)

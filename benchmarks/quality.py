@@ -23,7 +23,7 @@ for index in range(options.matrices):
             x, z, w = case.draw(seed)
             model = lbmlib.LatentBlockModel(*case.groups, family=case.our_family, random_state=0)
             seconds, _ = timed(lambda: model.fit(x), runs=1)  # noqa: B023
-            reached = model.elbo_ > case.score(x, z, w) - 0.5
+            reached = model.elbo_ > case.fit_from(x, z, w).elbo - 0.5
             results[case.case.split("_")[1]].append((reached, seconds))
 
 print("| shape | matrices | reached | median ms |\n|---|---|---|---|")

@@ -185,7 +185,7 @@ def fit_variational(
     optima = [known] if known else []
     for _ in range(int(np.clip(WORK // ((g + m) * sum(cells.shape)), 1, MOST_ROUNDS))):
         found = race(cells, spectrum.starts(g, m, count), screening_tolerance(cells))
-        optima.append(escape(cells, found, rng))
+        optima.append(found if found.agreeing == STARTS else escape(cells, found, rng))
         best = max(optima, key=lambda optimum: optimum.bound)
         repeats = sum(optimum.bound > best.bound - 5 * MARGIN for optimum in optima)
         unanimous = found.agreeing > 2 and found.bound > best.bound - MARGIN

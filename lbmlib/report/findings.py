@@ -68,7 +68,7 @@ def five_sentences(verdicts: pd.DataFrame, designs: Sequence[Design]) -> list[st
     )
     key = [f"{o.statement.name} is {o.verdict}" for o in paper if o.statement.id in NORMALITY]
     undecided = [o.statement.name for o in having[INCONCLUSIVE]]
-    tally = f"Supported in every scenario: {len(having[SUPPORTED])} of them"
+    tally = f"The data support {len(having[SUPPORTED])} of them in every scenario"
     tally += f", with {len(undecided)} left inconclusive" if undecided else ""
     tally += f"; on asymptotic normality, {_listed(key)}." if key else "."
     failures = "No statement is contradicted."
@@ -76,7 +76,7 @@ def five_sentences(verdicts: pd.DataFrame, designs: Sequence[Design]) -> list[st
         where = _listed(list(dict.fromkeys(name for o in failed for name in o.contradicted_in)))
         corrected = {o.verdict for o in found if o.role == "corrected"}
         names, plural = _listed([o.statement.name for o in failed]), "s" * (" " in where)
-        failures = f"The data contradict {names}, and only in the scenario{plural} {where}"
+        failures = f"They contradict {names}, and only in the scenario{plural} {where}"
         if all(o.expected == CONTRADICTED and not o.surprises for o in failed):
             state = SUPPORTED if corrected == {SUPPORTED} else "not all supported"
             failures += f", where the true parameter is symmetric; the corrected forms are {state}"
@@ -102,9 +102,9 @@ def _on_intervals(verdicts: pd.DataFrame) -> str:
 
 def _on_controls(verdicts: pd.DataFrame) -> str:
     caught = verdicts.verdict[verdicts.role == "control"] == CONTRADICTED
+    against, open_ = surprising(verdicts).sum(), (verdicts.verdict == INCONCLUSIVE).sum()
     return (
         f"Of {caught.size} controls, which are false on purpose, {caught.sum()} are contradicted; "
-        f"of all {len(verdicts):,} checks, those against the theory number "
-        f"{surprising(verdicts).sum()} and the inconclusive ones "
-        f"{(verdicts.verdict == INCONCLUSIVE).sum()}."
+        f"the {len(verdicts):,} checks include {against or 'none'} against the theory and "
+        f"{open_ or 'none'} inconclusive."
     )

@@ -20,7 +20,10 @@ def typeset(prose: str) -> Markup:
 
 def _mathml(tex: str) -> Markup:
     displayed = tex.startswith("$$")
-    mathml = Markup(convert(tex.strip("$"), display="block" if displayed else "inline"))
+    # Browsers draw \bar too small to see, and space neither \log nor | as TeX does.
+    tex = re.sub(r"\\log\b", r"\\log\\,", tex.strip("$").replace(r"\bar", r"\overline"))
+    tex = tex.replace("|", r"\text{|}")
+    mathml = Markup(convert(tex, display="block" if displayed else "inline"))
     return Markup('<span class="{}">{}</span>').format("equation" if displayed else "term", mathml)
 
 

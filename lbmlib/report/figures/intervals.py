@@ -1,5 +1,7 @@
 """Do the intervals cover, and are the labels found?"""
 
+from itertools import combinations
+
 import numpy as np
 import seaborn as sns
 from matplotlib.figure import Figure
@@ -68,8 +70,8 @@ def recovery(evidence: Evidence) -> Figure:
     labels.set(ylabel="P(every label right)", ylim=(-0.03, 1.03))
     size_axis(gaps, evidence)
     others = [name for name in evidence.design.estimators if name != "complete"]
-    for index, estimator in enumerate(others[::-1]):
-        bars(gaps, positions, share(evidence.gap(estimator) > 0.1), estimator, index)
+    for index, pair in enumerate(combinations([*others, "complete"], 2)):
+        bars(gaps, positions, share(evidence.gap(*pair) > 0.1), " − ".join(pair), index % 5)
     gaps.set(ylabel="P(scaled gap > 0.1)", ylim=(-0.03, 1.03))
     for axes in labels, gaps:
         axes.tick_params("x", labelsize=7)
@@ -140,7 +142,7 @@ PLOTS = [
         recovery,
         ("thm-6.1", "thm-6.2", "beyond-recovery"),
         "Left: exact recovery of the labels, beside the Chernoff prediction; it should rise to 1. "
-        "Right: how often the estimator is over 0.1 standard errors from the complete-data one; "
+        "Right: how often two estimators are over 0.1 standard errors apart; "
         "it should fall to 0. Bars are 99% intervals.",
         lambda evidence: (
             not evidence.design.grid
