@@ -14,6 +14,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
 from cases import timed
 
 from lbmlib.claims.probes import probe
@@ -66,6 +67,7 @@ with tempfile.TemporaryDirectory() as scratch:
     subprocess.run(COMMAND, cwd=folder, capture_output=True, check=True)
     idle = time.perf_counter() - start - wall
     [results] = (folder / "results").iterdir()
+    verdicts = pd.read_csv(folder / "reports" / results.name / "verdicts.csv")
     computing = sum(map(computing_seconds, Plan.read(results).designs.values()))
 
 cpu = usage.ru_utime + usage.ru_stime
@@ -74,3 +76,4 @@ print(
 )
 print(f"largest job {usage.ru_maxrss / 1000:.0f} MB; peak disk {disk / 1e9:.2f} GB")
 print(f"with nothing to do {idle:.1f} s")
+print(f"{(verdicts.verdict == verdicts.expected).sum()} of {len(verdicts)} verdicts as expected")

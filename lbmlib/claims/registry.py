@@ -58,7 +58,7 @@ def probes_of(design: Design) -> list[str]:
 
 
 def judge_scenario(evidence: Evidence) -> pd.DataFrame:
-    """A row for each check at each size. Its verdict is that of the whole path."""
+    """A row for each check at each size. The largest size's has the verdict."""
     rows: list[dict[str, Any]] = []
     for statement in tested_in(evidence.design):
         for check in statement.checks(evidence):
@@ -98,17 +98,19 @@ def _rows(
 ) -> Iterator[dict[str, Any]]:
     is_limit = check.kind != "fact"
     verdict, reason = judge(check.band, check.tolerance, is_limit, too_small)
-    for size, *band in zip(sizes if is_limit else [""], *check.band, strict=True):
+    sizes = sizes if is_limit else [""]
+    for size, *band in zip(sizes, *check.band, strict=True):
+        judged = size == sizes[-1]
         yield {
             "statement": statement,
             "scenario": scenario,
             "check": check.name if check.role == "as stated" else f"{check.role}: {check.name}",
             **dict(zip(("estimate", "low", "high"), map(float, band), strict=True)),
             "tolerance": check.tolerance,
-            "verdict": verdict,
+            "verdict": verdict if judged else "",
             "expected": check.expected,
             "role": check.role,
-            "reason": reason,
+            "reason": reason if judged else "",
             "size": size,
             "meaning": check.meaning,
         }

@@ -4,16 +4,20 @@ from argparse import ArgumentParser, Namespace
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--configfile", metavar="F", help="a config whose families to add")
+    parser.add_argument("--configfile", metavar="F", help="a config to check, with its families")
 
 
 def main(options: Namespace) -> None:
+    from lbmlib.claims.registry import statements
     from lbmlib.families.catalogue import EXTENSIONS, built_in
-    from lbmlib.study.loading import checked_family, read_families
+    from lbmlib.study import loading
 
-    own = read_families(options.configfile) if options.configfile else {}
+    config = loading.validated(loading.read_yaml(options.configfile) if options.configfile else {})
+    if config.scenarios:
+        loading.designs(config, statements())
+    own = config.families
     for name in dict.fromkeys([*built_in(), *EXTENSIONS, *own]):
-        family = checked_family(name, own)
+        family = loading.checked_family(name, own)
         constants = getattr(family, "constants", {})
         settings = "".join(f", {key} = {value:g}" for key, value in constants.items())
         print(f"{name:<24} ok  {family.description or family.support_text}{settings}")

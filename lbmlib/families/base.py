@@ -100,6 +100,10 @@ class Family(ABC):
         """alpha as it would be without `adapted_to`."""
         return alpha
 
+    def centred_on(self, alpha: Array) -> tuple[Self, Array]:
+        """The same densities in units that keep the statistics small, and alpha in those units."""
+        return self, alpha
+
     def inner(self, alpha: Array, statistic: Array) -> Array:
         return (alpha * statistic).sum(-1) if self.shape else alpha * statistic
 

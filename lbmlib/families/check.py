@@ -19,7 +19,7 @@ def check_density(family: OneParameterFamily, alphas: Iterable[float] = ()) -> N
         if not abs(total - 1) < QUADRATURE_ERROR:
             raise ValueError(
                 f"the density sums to {total:.6g}, not 1, at alpha = {alpha:.4g}: "
-                "mend log_partition, log_base or the support"
+                "mend log_partition, log_base, statistic (x unless given) or the support"
             )
 
 

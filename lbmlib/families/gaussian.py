@@ -43,6 +43,11 @@ class Gaussian(Family):
         mean, variance = self._moments(alpha)
         return self.from_moments(self.location + self.scale * mean, self.scale**2 * variance)
 
+    def centred_on(self, alpha: Array) -> tuple[Self, Array]:
+        mean, variance = self._moments(alpha)
+        moved = replace(self, location=self.location + self.scale * float(mean.mean()))
+        return moved, self.from_moments(mean - mean.mean(), variance)
+
     def statistics(self, x: Array) -> list[Array]:
         y = (x - self.location) / self.scale
         return [y, y * y]

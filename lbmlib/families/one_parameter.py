@@ -67,7 +67,8 @@ class OneParameterFamily(Family):
 
     def log_base(self, x: Array) -> Array:
         x = np.asarray(x, float)
-        if self.discrete and x.size > 100 and x.min() >= 0 and (top := x.max()) < x.size / 2:
+        worth_a_table = self.discrete and x.size > 100 and "x" in self.definition["log_base"]
+        if worth_a_table and x.min() >= 0 and (top := x.max()) < x.size / 2:
             return self._of_x("log_base", np.arange(top + 1))[x.astype(np.intp)]
         return self._of_x("log_base", x)
 

@@ -13,6 +13,7 @@ import numpy as np
 from lbmlib.arrays import Array, x_log_y
 from lbmlib.families import Family, FamilyLike, get_family
 from lbmlib.inference.layouts import Dense, Sparse
+from lbmlib.model.parameters import Parameters, family_for
 
 Layers = tuple[slice, list[Any]]  # a run of rows, and a matrix for each layer of it
 
@@ -55,7 +56,7 @@ class Cells:
         self._centre = _totals(family, np.zeros(1))[1:] if at_zero else self.grand_mean
         # In these units the layers fit single precision, whatever those of the table.
         self._units = np.diag(np.atleast_2d(family.variance(self.grand_alpha()))) ** 0.5
-        self._kept = list(self._layers()) if self._table.in_one_part else None
+        self._kept = list(self._layers()) if self._table.keeps_layers else None
         self._rough = self._single_precision()
 
     @property
@@ -158,6 +159,12 @@ def cells_for(x: Any, family: FamilyLike) -> Cells:
     if table.zeros or not values.size:
         values = np.append(values, 0)
     return Cells(x, get_family(family).adapted_to(values))
+
+
+def cells_at(x: Any, family: FamilyLike, theta: Parameters) -> tuple[Cells, Parameters]:
+    """The table and theta, in units that lose no digits."""
+    centred, alpha = family_for(family, theta).centred_on(theta.alpha)
+    return Cells(x, centred), Parameters(theta.pi, theta.rho, alpha)
 
 
 def _survey(table: Dense | Sparse, family: Family) -> tuple[Array, int]:

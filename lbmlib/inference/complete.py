@@ -4,16 +4,16 @@ from typing import Any
 
 from lbmlib.arrays import Array, one_hot
 from lbmlib.families import FamilyLike
-from lbmlib.inference.cells import Cells, cells_for
+from lbmlib.inference.cells import Cells, cells_at, cells_for
 from lbmlib.inference.steps import block_totals, estimate, expected_complete
-from lbmlib.model.parameters import Parameters, family_for
+from lbmlib.model.parameters import Parameters
 
 
 def complete_log_likelihood(
     x: Any, family: FamilyLike, theta: Parameters, row_labels: Array, column_labels: Array
 ) -> float:
     """log p(x, z, w; theta), log b included."""
-    cells = Cells(x, family_for(family, theta))
+    cells, theta = cells_at(x, family, theta)
     rows, columns = _memberships(cells, row_labels, column_labels, theta.groups)
     totals = block_totals(rows, cells.sums(columns))
     return expected_complete(cells, theta, totals, rows.sum(1), columns.sum(1))

@@ -8,15 +8,18 @@ import numpy as np
 from lbmlib.arrays import Array
 
 BLOCK = 1 << 15  # cells converted at a time: float64 copies of a large table never exist whole
+KEPT = 1 << 18  # cells up to which they are kept all the same
 
 
 class Dense:
     zeros = 0  # cells that are not stored
 
     def __init__(self, x: Any) -> None:
+        if type(x) is not np.ndarray and hasattr(x, "astype"):
+            x = np.ma.filled(x.astype(float), np.nan)  # masked cells and pandas' NA are missing
         self.values = np.asarray(x, float)
         self.shape: Any = self.values.shape
-        self.in_one_part = self.values.size <= 2 * BLOCK
+        self.keeps_layers = self.values.size <= KEPT
 
     def parts(self) -> Iterator[tuple[slice, Array]]:
         """Runs of rows, each with its stored values."""
@@ -35,7 +38,7 @@ class Dense:
 
 
 class Sparse:
-    in_one_part = True
+    keeps_layers = True
 
     def __init__(self, x: Any) -> None:
         self._x = x.tocsr().astype(float, copy=False)

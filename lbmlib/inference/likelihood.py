@@ -9,10 +9,10 @@ import numpy as np
 
 from lbmlib.arrays import Array, Seed, log_sum_exp, x_log_y
 from lbmlib.families import FamilyLike
-from lbmlib.inference.cells import Cells
+from lbmlib.inference.cells import Cells, cells_at
 from lbmlib.inference.modes import Modes
 from lbmlib.inference.posterior import NEGLIGIBLE, NUMBERS, Labellings, cell_log_densities
-from lbmlib.model.parameters import Parameters, family_for
+from lbmlib.model.parameters import Parameters
 
 # Limits on an exact sum: its labellings, and those times the length of the other side.
 BY_DEFAULT, ON_REQUEST = (2**22, 5e8), (2**25, 1e10)
@@ -45,7 +45,7 @@ def log_likelihood(
     `exact` forces one way or the other. An estimate raises its number of particles until its
     standard error is under `tolerance`, and warns if `most_particles` are not enough.
     """
-    cells, theta = oriented(Cells(x, family_for(family, theta)), theta)
+    cells, theta = oriented(*cells_at(x, family, theta))
     (n, d), (g, m) = cells.shape, theta.groups
     most_labellings, most_terms = ON_REQUEST if exact else BY_DEFAULT
     if exact is not False and d * math.log(m) <= math.log(min(most_labellings, most_terms / n)):

@@ -17,6 +17,7 @@ from lbmlib.model.parameters import Parameters
 TOLERANCE = 1e-8  # nats gained in a cycle of three EM steps
 MOST_CYCLES = 200
 MOST_DRAWS = 4
+MOST_GROUPS = 12
 STALE = 0.25  # nats gained since the particles were drawn, past which they are drawn again
 
 
@@ -36,6 +37,13 @@ def maximum_likelihood(
 ) -> MaximumLikelihood:
     """The MLE. It is exact where `particles` covers every labelling of the shorter side."""
     cells, rng = cells_for(x, family), np.random.default_rng(rng)
+    if not (
+        1 <= g <= min(cells.shape[0], MOST_GROUPS) and 1 <= m <= min(cells.shape[1], MOST_GROUPS)
+    ):
+        raise ValueError(
+            f"{g} x {m} groups do not suit a table of shape {cells.shape}: each side takes from 1 "
+            f"to {MOST_GROUPS}, and no more than it has items"
+        )
     mle = fit_mle(cells, fit_variational(cells, g, m, rng).theta, rng, particles, starts=8)
     alpha = cells.family.in_data_units(mle.theta.alpha)
     return mle._replace(theta=Parameters(mle.theta.pi, mle.theta.rho, alpha))

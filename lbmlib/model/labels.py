@@ -17,6 +17,13 @@ def align(true: Array, labels: Array, groups: int) -> tuple[Array, int]:
     """
     from scipy.optimize import linear_sum_assignment
 
+    true, labels = np.asarray(true), np.asarray(labels)
+    if (
+        true.shape != labels.shape
+        or min(true.min(), labels.min()) < 0
+        or max(true.max(), labels.max()) >= groups
+    ):
+        raise ValueError(f"give two labellings of one length, numbered from 0 to {groups - 1}")
     pairs = np.asarray(true, np.intp) * groups + labels
     counts = np.bincount(pairs, minlength=groups**2).reshape(groups, groups)
     order, permutation = linear_sum_assignment(counts, maximize=True)

@@ -78,8 +78,9 @@ def five_sentences(verdicts: pd.DataFrame, designs: Sequence[Design]) -> list[st
         names, plural = _listed([o.statement.name for o in failed]), "s" * (" " in where)
         failures = f"They contradict {names}, and only in the scenario{plural} {where}"
         if all(o.expected == CONTRADICTED and not o.surprises for o in failed):
-            state = SUPPORTED if corrected == {SUPPORTED} else "not all supported"
-            failures += f", where the true parameter is symmetric; the corrected forms are {state}"
+            failures += ", where the true parameter is symmetric"
+            state = " or ".join(sorted(corrected, reverse=True))
+            failures += f"; the corrected forms are {state}" if state else ""
         failures += "."
     return [scope, tally, failures, _on_intervals(verdicts), _on_controls(verdicts)]
 

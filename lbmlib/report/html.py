@@ -1,5 +1,6 @@
 """Pages from templates. Every value is escaped; only our own prose goes through `typeset`."""
 
+import math
 import re
 from functools import cache
 from typing import Any
@@ -28,7 +29,12 @@ def _mathml(tex: str) -> Markup:
 
 
 def number(value: float, digits: int = 3) -> str:
-    return "–" if value != value else f"{value + 0:.{digits}g}".replace("-", "−")
+    """At least `digits` significant ones, and no exponent where people would write it out."""
+    if math.isnan(value):
+        return "–"
+    if 1 <= abs(value) < 1e15:
+        digits = max(digits, len(str(round(abs(value)))))
+    return f"{value + 0:.{digits}g}".replace("-", "−")
 
 
 @cache

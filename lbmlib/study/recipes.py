@@ -7,7 +7,7 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
@@ -20,7 +20,7 @@ CODE = {
     "probe": [*_FIT, "model", "claims/probes"],
     "align": ["model/labels.py", "study/alignment.py"],
     "covariance": ["study/performance.py", "study/evidence.py"],
-    "judge": ["model", "claims", "study/verdicts.py", "study/evidence.py"],
+    "judge": ["model", "claims", "study/verdicts.py", "study/performance.py", "study/evidence.py"],
     "report": ["report"],
     "table": ["families", "model", "inference", "tables", "estimator", "report", "commands/fit.py"],
     "plan": ["families", "model", "study", "claims"],
@@ -47,7 +47,7 @@ class Markers:
 
     def __init__(self, recipes: Mapping[str, str]) -> None:
         self.paths = {
-            result: str(PurePosixPath(result).parent / ".recipes" / Path(result).name / recipe)
+            result: f"{Path(result).parent}/.recipes/{Path(result).name}.recipe/{recipe}"
             for result, recipe in recipes.items()
         }
 

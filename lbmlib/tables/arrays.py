@@ -79,7 +79,11 @@ def _from_array(
     notes: list[str] = []
     text = as_names("" if cell is None else cell for cell in x.flat).reshape(x.shape)
     values, levels = cell_values(
-        parse_cells(text), categorical, place, notes, " (categorical=True)"
+        parse_cells(text),
+        categorical,
+        place,
+        notes,
+        " (family='categorical'; for a column of names, use set_index)",
     )
     return Table(values, rows, columns, levels, tuple(notes))
 

@@ -16,6 +16,7 @@ from lbmlib.inference.variational import Fit
 def held(request, monkeypatch):
     if request.param == "streamed":
         monkeypatch.setattr(layouts, "BLOCK", 20)
+        monkeypatch.setattr(layouts, "KEPT", 20)
     return sparse.csr_array if request.param == "sparse" else np.asarray
 
 
@@ -66,9 +67,9 @@ def test_degree_correction_reproduces_the_margins(missing, held):
 
 
 def test_a_table_larger_than_one_part():
-    x = np.random.default_rng(0).poisson(2, (500, 300)).astype(float)
+    x = np.random.default_rng(0).poisson(2, (700, 400)).astype(float)
     x[-1, -1] = np.nan
-    assert x.size > layouts.BLOCK
+    assert x.size > layouts.KEPT
     assert_matches_formulas(Cells(x, get_family("poisson")), x, 1)
 
 

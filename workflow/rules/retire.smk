@@ -1,7 +1,7 @@
 rule retire:
     """Removes a result whose recipe has changed, and then marks the new recipe."""
     output:
-        touch("{folder}/.recipes/{result}/{recipe}"),
+        touch("{folder}/.recipes/{result}.recipe/{recipe}"),
     log:
         f"{LOGS}/retire/{{folder}}/{{result}}.{{recipe}}.log",
     wildcard_constraints:
@@ -12,4 +12,5 @@ rule retire:
     conda:
         ENVIRONMENT
     shell:
-        "cd {wildcards.folder} 2> {log}; rm -rf {wildcards.result} .recipes/{wildcards.result}/*"
+        "cd {wildcards.folder} 2> {log};"
+        " rm -rf {wildcards.result} .recipes/{wildcards.result}.recipe/*"

@@ -83,6 +83,7 @@ PAGE = Page(
             whitened so that its covariance should be the identity.""",
             local_normality,
             with_estimators("complete"),
+            restated=True,
         ),
     ),
 )

@@ -7,9 +7,11 @@ import numpy as np
 
 from lbmlib.arrays import Array
 from lbmlib.claims.constants import Constants, Enumerable, ratios_given
+from lbmlib.claims.normality import needing_labels
 from lbmlib.claims.statement import Check, Page, Statement, inequality, tail_bound, with_groups
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.verdicts import worst_mean
+from lbmlib.study.performance import rate_slopes
+from lbmlib.study.verdicts import worst, worst_mean
 
 MATRICES = 60
 BOUND = 0.2
@@ -53,13 +55,20 @@ def block_means(evidence: Evidence) -> Iterator[Check]:
 
 
 def _small_deviation(evidence: Evidence, name: str, units: str) -> Iterator[Check]:
-    if not evidence.leaves_theory:
-        meaning = (
-            f"The mean of the worst deviation for each cell moved, in units of {units}. It tends "
-            "to 0, as slowly as √(log n / d)."
-        )
-        band = worst_mean(evidence.probed(name)[..., None])
-        yield Check("worst neighbour", meaning, band, 0.25, "limit once labels are recovered")
+    if evidence.leaves_theory:
+        return
+    deviations, (n, d) = evidence.probed(name), evidence.sizes.T
+    meaning = (
+        f"The mean of the worst deviation for each cell moved, in units of {units}. It tends to 0."
+    )
+    yield needing_labels(Check("worst neighbour", meaning, worst_mean(deviations[..., None]), 0.25))
+    slopes, errors = rate_slopes(deviations**2, np.sqrt(np.log(n) / d + np.log(d) / n))
+    meaning = (
+        "The distance from 1 of the slope of its log on that of √(log n / d + log d / n), the "
+        "rate that the proof gives. A deviation that did not shrink would be at distance 1."
+    )
+    band = worst(slopes[:, None] - 1, errors[:, None], deviations.shape[1])
+    yield needing_labels(Check("it shrinks", meaning, band, 0.5))
 
 
 NEIGHBOURS = r"""For each pair of groups: the worst single move, the worst move of $c/4$ of the

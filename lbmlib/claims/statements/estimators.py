@@ -65,14 +65,16 @@ def maximum_likelihood(evidence: Evidence) -> Iterator[Check]:
             return np.concatenate([gaps, asymmetry(evidence, mle)[..., None] < CLOSE], -1)
 
         seen = events(*(evidence.whiten(evidence.errors(name)) for name in ("complete", "mle")))
-        meaning = (
-            "The largest difference from the predicted limit in four probabilities: a gap above "
-            "0.1, 0.3 and 0.6, and a symmetric MLE. It tends to 0."
-        )
-        band = worst_mean(seen - events(*limit_of_mle(evidence)).mean(0))
-        yield normality.needing_labels(
-            Check("law of the gap", meaning, band, 0.1, role="corrected")
-        )
+        excess = seen - events(*limit_of_mle(evidence)).mean(0)
+        for name, what, at, tolerance in (
+            ("law of the gap", "of a gap above 0.1, 0.3 or 0.6", slice(3), 0.1),
+            ("symmetric MLE", "that the MLE is within 0.1 of symmetric", slice(3, 4), 0.06),
+        ):
+            meaning = (
+                f"The distance from its predicted limit of the probability {what}. It tends to 0."
+            )
+            check = Check(name, meaning, worst_mean(excess[..., at]), tolerance, role="corrected")
+            yield normality.needing_labels(check)
 
 
 def variational(evidence: Evidence) -> Iterator[Check]:
@@ -127,7 +129,9 @@ PAGE = Page(
             $$t=|a|\tanh(|a|\,t),$$ which is 0 when $|a|\le 1$. For $2\times 2$ groups $a$ is
             $N(0,I_4)$, so the MLE is exactly symmetric with limiting probability
             $P(\chi^2_4\le 1)=0.090$. The MLE is still consistent, at the same rates; it is its
-            normal limit that goes. Nothing changes at an asymmetric $\theta^*$.""",
+            exactly normal limit that goes. The practical harm is small: the gap is a fraction of a
+            standard error, and usual intervals keep close to their coverage. Nothing changes
+            at an asymmetric $\theta^*$.""",
         ),
         Statement(
             "thm-6.2",
@@ -135,7 +139,8 @@ PAGE = Page(
             r"""The same holds for the maximiser of the mean-field bound $J$, because
             $$\log p_c(\theta)\le\max_Q J(Q,\theta)\le\log p(x;\theta).$$ At $\theta^*$ the upper
             gap tends to $\log\#\mathrm{Sym}(\theta^*)$. Symmetry does no harm here: a factorised
-            $Q$ sits on one mirror image.""",
+            $Q$ sits on one mirror image. The theorem has a second clause whose formula is missing
+            from our copy; these bounds, from its proof, are tested in its place.""",
             ALIGNED + " The bounds are checked where the scenario also tests Theorem 5.1.",
             variational,
             with_estimators("complete", "variational"),

@@ -139,6 +139,7 @@ PAGE = Page(
             "200 directed graphs with edge probabilities 0.95 within groups and 0.05 between, "
             "summed over every labelling: 8 and 12 nodes in two groups, 6 and 9 nodes in three.",
             applies=lambda design: False,
+            restated=True,
             standalone=affiliation_graphs,
         ),
         Statement(
