@@ -26,9 +26,17 @@ def wait_for(condition, run):
     return found
 
 
+def heed_interrupts():
+    """Tests started in the background inherit an ignored Ctrl-C, unlike a user's run."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def kill_a_job(run):
+    # The job that has just written its chunk may exit before a signal reaches it.
+    ending = set(psutil.Process(run.pid).children(recursive=True))
+
     def killed():
-        for child in psutil.Process(run.pid).children(recursive=True):
+        for child in set(psutil.Process(run.pid).children(recursive=True)) - ending:
             with suppress(psutil.NoSuchProcess):
                 if any(word.endswith("/fit.py") for word in child.cmdline()):
                     child.kill()
@@ -45,7 +53,7 @@ def test_stopped_runs_resume_to_the_numbers_of_other_cores_and_chunks(new_study,
         kill_a_job,
         lambda run: os.killpg(run.pid, signal.SIGKILL),
     ):
-        run = study.start("--cores", "1", "--quiet", "all")
+        run = study.start("--cores", "1", "--quiet", "all", preexec_fn=heed_interrupts)
         wait_for(lambda: len(study.chunks()) > len(kept), run)  # noqa: B023
         stop(run)
         run.communicate()
