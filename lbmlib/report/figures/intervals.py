@@ -61,7 +61,7 @@ def coverage(evidence: Evidence) -> Figure:
 
 
 def recovery(evidence: Evidence) -> Figure:
-    figure, (labels, gaps) = panels(2, 5.6, 2.9)
+    figure, (labels, gaps) = panels(2, 5.6, 3.3)
     positions = size_axis(labels, evidence)
     labels.plot(
         positions, np.exp(-evidence.predicted_mislabelled), "--", color=GREY, label="predicted"
@@ -75,7 +75,7 @@ def recovery(evidence: Evidence) -> Figure:
     gaps.set(ylabel="P(scaled gap > 0.1)", ylim=(-0.03, 1.03))
     for axes in labels, gaps:
         axes.tick_params("x", labelsize=7)
-        axes.legend(fontsize=8)
+        axes.legend(fontsize=8, loc="lower left", bbox_to_anchor=(0, 1))
     return figure
 
 
