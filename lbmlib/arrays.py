@@ -20,9 +20,14 @@ def log_sum_exp(values: Array, axis: int | None = None) -> Array:
     return np.squeeze(top, axis) + np.log(np.exp(values - top).sum(axis=axis))
 
 
+def finite_log(values: Array) -> Array:
+    """The log, with a very low number in place of minus infinity."""
+    return np.log(np.maximum(values, 1e-300))
+
+
 def x_log_y(x: Array, y: Array) -> Array:
     """x log y, taken as 0 where x is 0."""
-    return x * np.log(np.maximum(y, 1e-300))
+    return x * finite_log(y)
 
 
 def labellings(codes: Array, length: int, groups: int) -> Array:

@@ -59,9 +59,7 @@ def wald_covered(evidence: Evidence, estimator: str, method: str) -> Array:
 
 
 def rates(evidence: Evidence, estimator: str, power: float = 0.5) -> Iterator[Check]:
-    names = [
-        f"{part}_rate_slope" for part, rate in evidence.rates.items() if part in evidence.parts
-    ]
+    names = [f"{part}_rate_slope" for part in evidence.parts]
     slopes, errors = (
         np.stack([evidence.along(name + suffix, estimator) for name in names], 1)
         for suffix in ("", "_mcse")

@@ -80,6 +80,6 @@ def _family(options: Namespace) -> "Family":
         return get_family(name, **constants)
     from lbmlib.study.loading import checked_family, read_families
 
-    own = read_families(options.configfile) or {}
+    own = read_families(options.configfile)
     spellings = {key.lower(): key for key in own} | {key: key for key in own}
     return checked_family(spellings.get(options.family, spellings.get(name, name)), own, constants)

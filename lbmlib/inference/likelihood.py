@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lbmlib.arrays import Array, Seed, log_sum_exp, x_log_y
+from lbmlib.arrays import Array, Seed, finite_log, log_sum_exp
 from lbmlib.families import FamilyLike
 from lbmlib.inference.cells import Cells, cells_at
 from lbmlib.inference.modes import Modes
@@ -113,7 +113,7 @@ def _enumerated(cells: Cells, theta: Parameters) -> float:
     """Meets in the middle: a row's likelihood is a product of one factor from each half."""
     (n, d), (g, m) = cells.shape, theta.groups
     densities = np.concatenate([block for _, block in cell_log_densities(cells, theta)])
-    log_pi, log_rho = (x_log_y(np.ones(1), shares) for shares in (theta.pi, theta.rho))
+    log_pi, log_rho = (finite_log(shares) for shares in (theta.pi, theta.rho))
     priors = np.broadcast_to(log_rho, (d, m))
     total = _all_sums(priors[: d // 2])[:, None] + _all_sums(priors[d // 2 :])
     step = max(NUMBERS // max(total.size, g * total.shape[1]), 1)

@@ -9,7 +9,7 @@ from itertools import compress
 
 import numpy as np
 
-from lbmlib.arrays import Array, one_hot, x_log_y
+from lbmlib.arrays import Array, finite_log, one_hot
 from lbmlib.inference import steps
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.posterior import NEGLIGIBLE, Labellings
@@ -63,7 +63,7 @@ class Modes:
     def _climb(self, labels: Array) -> None:
         """EM on the column labels alone. A path ends where it meets one already taken."""
         terms = steps.coefficients(self.cells.family, self.theta.alpha).swapaxes(0, 1)
-        log_rho = x_log_y(np.ones(1), self.theta.rho)
+        log_rho = finite_log(self.theta.rho)
         for _ in range(MOST_STEPS):
             fresh = {
                 k: w for w in labels.astype(np.int8) if (k := w.tobytes()) not in self._visited

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lbmlib.arrays import Array, labellings, log_sum_exp, one_hot, x_log_y
+from lbmlib.arrays import Array, finite_log, labellings, log_sum_exp, one_hot, x_log_y
 from lbmlib.inference import steps
 from lbmlib.inference.cells import Cells
 from lbmlib.model.parameters import Parameters
@@ -62,7 +62,7 @@ class Labellings:
             top = factors.max(2, keepdims=True)
             factors -= top
             np.exp(np.maximum(factors, np.log(TINY), out=factors), out=factors)
-            offsets, count = top.sum((2, 3)) + x_log_y(np.ones(1), theta.rho), len(factors)
+            offsets, count = top.sum((2, 3)) + finite_log(theta.rho), len(factors)
             for run, state in enumerate(states):
                 order, uniforms = rng.permutation(count), rng.random(count)
                 state = advance(state, factors, offsets, first, order, uniforms, budget, negligible)
@@ -81,9 +81,7 @@ class Labellings:
         """Each labelling's term of p(x; theta), as a log (P,), and its row posteriors (P, g, n)."""
         sums, counts = self._sums
         terms = steps.coefficients(self.cells.family, theta.alpha)
-        rows, evidence = steps.posterior(
-            steps.row_scores(terms, x_log_y(np.ones(1), theta.pi), sums)
-        )
+        rows, evidence = steps.posterior(steps.row_scores(terms, finite_log(theta.pi), sums))
         log_prior = x_log_y(counts, theta.rho).sum(1)
         return self.cells.log_base + evidence + log_prior + self.corrections, rows
 

@@ -38,6 +38,8 @@ class Evidence:
         }
         n, d = self.sizes.T
         self.rates = {"pi": n, "rho": d, "alpha": n * d}
+        # Where the path's sizes are on the datasets' n and d.
+        self.cells = estimates.indexes["n"].get_indexer(n), estimates.indexes["d"].get_indexer(d)
 
     @classmethod
     def read(cls, folder: Path) -> "Evidence":
@@ -49,9 +51,7 @@ class Evidence:
         source = (
             self.estimates if name in self.estimates or self.measures is None else self.measures
         )
-        variable = source[name].sel(estimator=estimator)
-        n, d = (source.indexes[side].get_indexer(self.sizes[:, k]) for k, side in enumerate("nd"))
-        return variable.values[n, d]
+        return source[name].sel(estimator=estimator).values[self.cells]
 
     def probed(self, name: str) -> Array:
         assert self.probes is not None, "the statement must name the probe that it reads"

@@ -75,9 +75,7 @@ def rate_slopes(squared_errors: Array, rates: Array) -> Measure:
 def summarise(estimates: xr.Dataset) -> xr.Dataset:
     """The four covariances and the performance measures, on (estimator, n, d)."""
     evidence = Evidence(estimates)
-    n, d = (
-        estimates.indexes[side].get_indexer(evidence.sizes[:, k]) for k, side in enumerate("nd")
-    )
+    n, d = evidence.cells
     rectangle = estimates.sizes["estimator"], estimates.sizes["n"], estimates.sizes["d"]
     variables: dict[str, Any] = {}
 

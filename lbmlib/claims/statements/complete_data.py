@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbmlib.arrays import x_log_y
+from lbmlib.arrays import finite_log
 from lbmlib.claims import normality
 from lbmlib.claims.statement import Check, Page, Statement, vanishes, with_estimators
 from lbmlib.study.evidence import Evidence
@@ -43,7 +43,7 @@ def local_normality(evidence: Evidence) -> Iterator[Check]:
     inside = family.admits(new_alpha).all((1, 2)) & (new_shares > 0).all((1, 2))
     new_alpha[~inside] = true_alpha
     log_ratio = (
-        counts @ x_log_y(np.ones(1), new_shares / shares).mT
+        counts @ finite_log(new_shares / shares).mT
         + sums @ (new_alpha - true_alpha).mT
         - cells @ (family.log_partition(new_alpha) - family.log_partition(true_alpha)).mT
     )
