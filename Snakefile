@@ -8,7 +8,7 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-from lbmlib.claims.registry import probes_of, statements
+from lbmlib.study.claims.registry import probes_of, statements
 from lbmlib.study.plan import load_plan
 from lbmlib.study.recipes import PACKAGE, Markers
 

@@ -13,7 +13,7 @@ from scipy import sparse
 import lbmlib
 from lbmlib.arrays import Array, one_hot
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.variational import Fit, polish
+from lbmlib.inference.variational.search import Fit, polish
 from lbmlib.model.simulation import Sample
 
 if os.environ.get("OPENBLAS_NUM_THREADS") != "1":

@@ -17,12 +17,12 @@ from pathlib import Path
 import pandas as pd
 from cases import timed
 
-from lbmlib.claims.probes import probe
-from lbmlib.claims.registry import probes_of
-from lbmlib.study.design import Design
-from lbmlib.study.estimation import fit_chunk
+from lbmlib.study.claims.probes import probe
+from lbmlib.study.claims.registry import probes_of
+from lbmlib.study.config.design import Design
 from lbmlib.study.plan import Plan
-from lbmlib.study.simulation import simulate_chunk
+from lbmlib.study.stages.fit import fit_chunk
+from lbmlib.study.stages.simulate import simulate_chunk
 
 COMMAND = [sys.executable, "-m", "lbmlib.cli", "run", "--cores", "16", *sys.argv[1:]]
 SAMPLED = 0.05  # of the replicates, timed again in this process

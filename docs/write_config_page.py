@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from lbmlib.families.spec import FamilySpec, Support
-from lbmlib.study.config import Config, Dataset, Limits, Scenario
+from lbmlib.study.config.schema import Config, Dataset, Limits, Scenario
 
 INTRODUCTION = """\
 # The config

@@ -20,12 +20,12 @@ _HOMES = {
     ],
     "model.ratios": ["Ratios"],
     "inference.complete": ["complete_estimate", "complete_log_likelihood"],
-    "inference.likelihood": ["log_likelihood"],
-    "inference.mle": ["maximum_likelihood"],
-    "study.storage": ["open_result"],
+    "inference.likelihood.observed": ["log_likelihood"],
+    "inference.likelihood.mle": ["maximum_likelihood"],
+    "io.netcdf": ["open_result"],
     "study.regenerate": ["regenerate"],
-    "tables": ["read_table"],
-    "estimator": ["LatentBlockModel"],
+    "fit.tables": ["read_table"],
+    "fit.estimator": ["LatentBlockModel"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME_OF)

@@ -10,10 +10,10 @@ import pytest
 import yaml
 
 import lbmlib
-from lbmlib.claims.registry import statements
 from lbmlib.families.catalogue import built_in
 from lbmlib.families.formula import FUNCTIONS
-from lbmlib.study import loading
+from lbmlib.study.claims.registry import statements
+from lbmlib.study.config import loading
 from lbmlib.study.evidence import Evidence
 
 ROOT = Path(__file__).parents[1]

@@ -8,9 +8,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> None:
-    from lbmlib.claims.registry import statements
     from lbmlib.families.catalogue import EXTENSIONS, built_in
-    from lbmlib.study import loading
+    from lbmlib.study.claims.registry import statements
+    from lbmlib.study.config import loading
 
     config = loading.validated(loading.read_yaml(options.configfile) if options.configfile else {})
     if config.scenarios:

@@ -42,11 +42,11 @@ def constant(text: str) -> tuple[str, float]:
 
 
 def main(options: Namespace) -> None:
-    from lbmlib.estimator import LatentBlockModel
-    from lbmlib.estimator.folder import check_folder, write_folder
     from lbmlib.families.categorical import Categorical
-    from lbmlib.report.table_verdict import verdict
-    from lbmlib.tables import read_table
+    from lbmlib.fit.estimator import LatentBlockModel
+    from lbmlib.fit.folder import check_folder, write_folder
+    from lbmlib.fit.tables import read_table
+    from lbmlib.fit.trust import verdict
 
     if options.seed < 0:
         raise ValueError(f"--seed is a whole number from 0 up, not {options.seed}")
@@ -78,7 +78,7 @@ def _family(options: Namespace) -> "Family":
     name, constants = options.family.lower(), dict(options.constant)
     if not options.configfile:
         return get_family(name, **constants)
-    from lbmlib.study.loading import checked_family, read_families
+    from lbmlib.study.config.loading import checked_family, read_families
 
     own = read_families(options.configfile)
     spellings = {key.lower(): key for key in own} | {key: key for key in own}

@@ -7,11 +7,11 @@ import numpy as np
 import xarray as xr
 
 from lbmlib.arrays import Array
-from lbmlib.inference.covariance import theoretical_covariance
+from lbmlib.inference.uncertainty.covariance import theoretical_covariance
+from lbmlib.io.netcdf import open_result
 from lbmlib.model.separation import chernoff_exponents, expected_mislabelled
 from lbmlib.model.symmetry import count_symmetries
-from lbmlib.study.design import Design
-from lbmlib.study.storage import open_result
+from lbmlib.study.config.design import Design
 
 FEW_MISLABELLED = 0.1
 

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from lbmlib.families.gaussian import Gaussian
-from lbmlib.files import write_text
-from lbmlib.inference.likelihood import log_likelihood
+from lbmlib.inference.likelihood.observed import log_likelihood
+from lbmlib.io.files import write_text
 from lbmlib.model.parameters import Parameters
-from lbmlib.study import costs
-from lbmlib.study.design import Design
+from lbmlib.study.config import costs
+from lbmlib.study.config.design import Design
 from lbmlib.study.recipes import recipe
 
 
@@ -161,7 +161,7 @@ def load_plan(
     key = recipe("plan", repr([written, files, default.read_bytes()]))
     cached = Path(".snakemake/plans", f"{key}.json")
     if not cached.exists():
-        from lbmlib.study import loading
+        from lbmlib.study.config import loading
 
         if not written.keys() & {"scenarios", "datasets"}:
             base = loading.read_yaml(default)

@@ -14,16 +14,17 @@ PACKAGE = Path(__file__).parents[1]
 
 # A design carries its family whole, so the catalogue of built-in ones is not part of a fit.
 _FIT = ["arrays.py", "families/*.py", "model/parameters.py", "model/simulation.py", "inference"]
-_FIT += ["study/design.py", "study/simulation.py", "study/estimation.py"]
+_FIT += ["study/config/design.py", "study/stages/simulate.py", "study/stages/fit.py"]
+_MEASURES = ["study/stages/covariance.py", "study/evidence.py"]
 CODE = {
     "fit": _FIT,
-    "probe": [*_FIT, "model", "claims/probes"],
-    "align": ["model/labels.py", "study/alignment.py"],
-    "covariance": ["study/performance.py", "study/evidence.py"],
-    "judge": ["model", "claims", "study/verdicts.py", "study/performance.py", "study/evidence.py"],
-    "report": ["report"],
-    "table": ["families", "model", "inference", "tables", "estimator", "report", "commands/fit.py"],
-    "plan": ["families", "model", "study", "claims"],
+    "probe": [*_FIT, "model", "study/claims/probes"],
+    "align": ["model/labels.py", "study/stages/align.py"],
+    "covariance": _MEASURES,
+    "judge": ["model", "study/claims", "study/verdicts.py", *_MEASURES],
+    "report": ["display", "study/report"],
+    "table": ["families", "model", "inference", "display", "fit", "commands/fit.py"],
+    "plan": ["families", "model", "study"],
 }
 
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from lbmlib.files import PathLike
+from lbmlib.io.files import PathLike
 from lbmlib.model.simulation import Sample
-from lbmlib.study.estimation import Record, estimate
 from lbmlib.study.plan import Plan
-from lbmlib.study.simulation import draw
+from lbmlib.study.stages.fit import Record, estimate
+from lbmlib.study.stages.simulate import draw
 
 
 class Replicate(NamedTuple):

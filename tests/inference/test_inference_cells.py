@@ -9,7 +9,7 @@ from lbmlib import get_family, simulate
 from lbmlib.families.catalogue import EXTENSIONS, built_in
 from lbmlib.inference import layouts
 from lbmlib.inference.cells import Cells, SupportError, degree_corrected
-from lbmlib.inference.variational import Fit
+from lbmlib.inference.variational.search import Fit
 
 
 @pytest.fixture(params=["dense", "streamed", "sparse"])

@@ -5,9 +5,9 @@ from scipy import linalg, stats
 
 from lbmlib import Parameters, align, complete_estimate, get_family, log_likelihood, simulate
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.covariance import theoretical_covariance, uncertainty
-from lbmlib.inference.intervals import intervals
-from lbmlib.inference.variational import Fit, fit_variational, race
+from lbmlib.inference.uncertainty.covariance import theoretical_covariance, uncertainty
+from lbmlib.inference.uncertainty.intervals import intervals
+from lbmlib.inference.variational.search import Fit, fit_variational, race
 
 
 def test_the_theoretical_covariance_is_proposition_3_1(parameters_of):

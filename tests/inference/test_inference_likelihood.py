@@ -19,12 +19,12 @@ from lbmlib import (
     simulate,
 )
 from lbmlib.families.catalogue import EXTENSIONS, built_in
-from lbmlib.inference import posterior
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.mle import fit_mle
-from lbmlib.inference.modes import Modes
-from lbmlib.inference.posterior import NEGLIGIBLE, Labellings
-from lbmlib.inference.variational import fit_variational
+from lbmlib.inference.likelihood import posterior
+from lbmlib.inference.likelihood.mle import fit_mle
+from lbmlib.inference.likelihood.modes import Modes
+from lbmlib.inference.likelihood.posterior import NEGLIGIBLE, Labellings
+from lbmlib.inference.variational.search import fit_variational
 
 # Sums over every (z, w) in 40-digit arithmetic.
 REFERENCE = json.loads(Path(__file__).with_name("likelihoods.json").read_text())

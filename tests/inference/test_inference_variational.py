@@ -10,10 +10,10 @@ from lbmlib import Parameters, complete_estimate, get_family, label_distance, si
 from lbmlib.arrays import one_hot
 from lbmlib.families.catalogue import EXTENSIONS, built_in
 from lbmlib.inference.cells import Cells, degree_corrected
-from lbmlib.inference.covariance import uncertainty
-from lbmlib.inference.intervals import intervals
-from lbmlib.inference.selection import icl, select
-from lbmlib.inference.variational import fit_variational, polish, race
+from lbmlib.inference.uncertainty.covariance import uncertainty
+from lbmlib.inference.uncertainty.intervals import intervals
+from lbmlib.inference.variational.search import fit_variational, polish, race
+from lbmlib.inference.variational.selection import icl, select
 
 FAMILIES = [*built_in(), *EXTENSIONS]
 

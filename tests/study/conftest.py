@@ -1,13 +1,13 @@
 import pytest
 
-from lbmlib.claims.probes import probe
-from lbmlib.claims.registry import probes_of, statements
-from lbmlib.study import loading
-from lbmlib.study.alignment import gather
-from lbmlib.study.estimation import fit_chunk
+from lbmlib.study.claims.probes import probe
+from lbmlib.study.claims.registry import probes_of, statements
+from lbmlib.study.config import loading
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.performance import summarise
-from lbmlib.study.simulation import simulate_chunk
+from lbmlib.study.stages.align import gather
+from lbmlib.study.stages.covariance import summarise
+from lbmlib.study.stages.fit import fit_chunk
+from lbmlib.study.stages.simulate import simulate_chunk
 
 SCENARIO = {
     "family": "poisson",

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from lbmlib.claims import normality
-from lbmlib.claims.statement import tail_bound, vanishes
 from lbmlib.study import verdicts
+from lbmlib.study.claims import normality
+from lbmlib.study.claims.statement import tail_bound, vanishes
 from lbmlib.study.verdicts import CONTRADICTED, INCONCLUSIVE, SUPPORTED, Band, judge
 
 

@@ -12,7 +12,7 @@ import netCDF4
 import psutil
 import pytest
 
-from lbmlib.claims.registry import probes_of, statements
+from lbmlib.study.claims.registry import probes_of, statements
 from lbmlib.study.plan import load_plan
 
 DEFAULT = Path(__file__).parents[2] / "config/config.yaml"

@@ -6,8 +6,8 @@ import pytest
 import xarray as xr
 
 import lbmlib
-from lbmlib.claims.registry import probes_of
 from lbmlib.study import recipes
+from lbmlib.study.claims.registry import probes_of
 from lbmlib.study.plan import Plan
 
 
@@ -63,9 +63,9 @@ VERDICTS = FIGURES | {"checks.csv", "verdicts.csv"}
 @pytest.mark.parametrize(
     ("file", "stale"),
     [
-        ("report/figures/normality.py", FIGURES),
-        ("claims/statements/estimators.py", VERDICTS),
-        ("study/alignment.py", VERDICTS | {"estimates.nc", "covariance.nc"}),
+        ("study/report/figures/normality.py", FIGURES),
+        ("study/claims/statements/estimators.py", VERDICTS),
+        ("study/stages/align.py", VERDICTS | {"estimates.nc", "covariance.nc"}),
         ("inference/steps.py", VERDICTS | {"fits", "probes.nc", "estimates.nc", "covariance.nc"}),
         ("families/catalogue.yaml", set()),
     ],

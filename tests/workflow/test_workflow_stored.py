@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import lbmlib
-from lbmlib.study.alignment import gather
+from lbmlib.io.netcdf import FORMAT_VERSIONS, open_chunk
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.storage import FORMAT_VERSIONS, open_chunk
+from lbmlib.study.stages.align import gather
 
 STORED = Path(__file__).parent / "stored"
 CELL = {"estimator": "variational", "n": 12, "d": 10}

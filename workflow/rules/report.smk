@@ -1,4 +1,4 @@
-TOPICS = sorted(path.stem for path in (PACKAGE / "report/figures").glob("[a-z]*.py"))
+TOPICS = sorted(path.stem for path in (PACKAGE / "study/report/figures").glob("[a-z]*.py"))
 REFERENCE = HOME / "reports" / "reference" / "verdicts.csv"
 DATASETS = PLAN.settings["datasets"]
 TABLE_MB = {name: Path(table["path"]).stat().st_size / 1e6 for name, table in DATASETS.items()}

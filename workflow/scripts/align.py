@@ -2,9 +2,9 @@
 
 import sys
 
-from lbmlib.study.alignment import gather
-from lbmlib.study.design import Design
-from lbmlib.study.storage import open_chunk, save_result
+from lbmlib.io.netcdf import open_chunk, save_result
+from lbmlib.study.config.design import Design
+from lbmlib.study.stages.align import gather
 
 text, output, *fits = sys.argv[1:]
 estimates = gather(Design.from_json(text), (open_chunk(path, "fits") for path in fits))

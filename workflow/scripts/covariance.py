@@ -2,8 +2,8 @@
 
 import sys
 
-from lbmlib.study.performance import summarise
-from lbmlib.study.storage import open_result, save_result
+from lbmlib.io.netcdf import open_result, save_result
+from lbmlib.study.stages.covariance import summarise
 
 estimates, output = sys.argv[1:]
 save_result(summarise(open_result(estimates, "estimates")), output, "covariance")

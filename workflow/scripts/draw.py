@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from lbmlib.claims.registry import read_checks
-from lbmlib.report.figures import draw_topic
+from lbmlib.study.claims.registry import read_checks
+from lbmlib.study.report.figures import draw_topic
 
 topic, output, checks, *results = sys.argv[1:]
 scenarios = dict.fromkeys(Path(path).parent for path in results)

@@ -2,9 +2,9 @@
 
 import sys
 
-from lbmlib.study.design import Design
-from lbmlib.study.estimation import fit_chunk
-from lbmlib.study.storage import open_chunk, save_chunk
+from lbmlib.io.netcdf import open_chunk, save_chunk
+from lbmlib.study.config.design import Design
+from lbmlib.study.stages.fit import fit_chunk
 
 text, matrices, output = sys.argv[1:]
 design = Design.from_json(text)

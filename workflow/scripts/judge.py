@@ -2,10 +2,10 @@
 
 import sys
 
-from lbmlib.claims.registry import judge_scenario
-from lbmlib.files import write_text
+from lbmlib.io.files import write_text
+from lbmlib.io.netcdf import open_result
+from lbmlib.study.claims.registry import judge_scenario
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.storage import open_result
 
 output, *results = sys.argv[1:]
 checks = judge_scenario(Evidence(*map(open_result, results)))

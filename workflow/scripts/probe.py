@@ -2,9 +2,9 @@
 
 import sys
 
-from lbmlib.claims.probes import probe
-from lbmlib.study.design import Design
-from lbmlib.study.storage import save_result
+from lbmlib.io.netcdf import save_result
+from lbmlib.study.claims.probes import probe
+from lbmlib.study.config.design import Design
 
 text, output, *names = sys.argv[1:]
 save_result(probe(Design.from_json(text), names), output, "probes")

@@ -2,9 +2,9 @@
 
 import sys
 
-from lbmlib.study.design import Design
-from lbmlib.study.simulation import simulate_chunk
-from lbmlib.study.storage import save_chunk
+from lbmlib.io.netcdf import save_chunk
+from lbmlib.study.config.design import Design
+from lbmlib.study.stages.simulate import simulate_chunk
 
 text, start, stop, output = sys.argv[1:]
 design = Design.from_json(text)

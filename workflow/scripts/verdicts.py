@@ -2,8 +2,8 @@
 
 import sys
 
-from lbmlib.claims.registry import VERDICT_COLUMNS, at_largest_size, gather_checks
-from lbmlib.files import write_text
+from lbmlib.io.files import write_text
+from lbmlib.study.claims.registry import VERDICT_COLUMNS, at_largest_size, gather_checks
 
 seed, checks_file, verdicts_file, *scenario_files = sys.argv[1:]
 checks = gather_checks(scenario_files, int(seed))

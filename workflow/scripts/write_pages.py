@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from lbmlib.report.study_pages import write_pages
+from lbmlib.study.report.pages import write_pages
 
 study, *reference = sys.argv[1:]
 write_pages(Path("results", study), Path("reports", study), *map(Path, reference))

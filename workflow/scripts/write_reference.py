@@ -2,6 +2,6 @@
 
 from pathlib import Path
 
-from lbmlib.report.reference import write_reference
+from lbmlib.study.report.reference import write_reference
 
 write_reference(Path("results/default"), Path("reports/default"), Path("reports/reference"))

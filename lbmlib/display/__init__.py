@@ -1,0 +1,1 @@
+"""What every page and figure shares: HTML, mathematics and style."""

@@ -1,0 +1,125 @@
+"""A result as a labelled dataset with intervals and diagnostics, and back."""
+
+import json
+
+import numpy as np
+import xarray as xr
+from scipy.special import ndtr
+
+from lbmlib.arrays import Array
+from lbmlib.families import Interval
+from lbmlib.families.catalogue import family_from_data, family_to_data
+from lbmlib.families.categorical import Categorical
+from lbmlib.fit.fitting import Result, level_names
+from lbmlib.fit.tables.table import Table, as_names
+from lbmlib.fit.trust import verdict
+from lbmlib.inference.cells import Cells, mean_effects
+from lbmlib.inference.uncertainty.covariance import uncertainty
+from lbmlib.inference.uncertainty.intervals import intervals
+from lbmlib.inference.variational.search import Fit
+from lbmlib.inference.variational.selection import Trial
+from lbmlib.model.parameters import Parameters
+from lbmlib.model.separation import expected_mislabelled
+
+SIDES = "row", "column"
+BLOCK = "row_group", "column_group"
+NORMAL_SCORES = np.linspace(-2.5, 2.5, 41)
+
+
+def to_dataset(result: Result) -> xr.Dataset:
+    table, family, fit, trials, effects = result
+    cells, theta = Cells(table.values, family, effects), fit.theta
+    spread = uncertainty(cells, fit)
+    found = intervals(family, theta.groups, theta.vector(), spread.robust)
+    dataset = xr.Dataset(coords={"normal_score": NORMAL_SCORES})
+    if isinstance(family, Categorical):
+        words = as_names(level_names(family.levels, table.levels))
+        dataset.coords["level"] = words if table.levels else list(family.levels)
+
+    per_cell = theta.alpha
+    if effects:
+        scales = mean_effects(effects, fit.rows, fit.columns)
+        for side, effect, scale, labels in zip(SIDES, effects, scales, fit.labels, strict=True):
+            dataset[f"{side}_effect"] = side, effect / scale[labels]
+            dataset[f"working_{side}_effect"] = side, effect
+        scale = np.outer(*scales)
+        found["mean"] = Interval(*(end * scale for end in found["mean"]))
+        found["alpha"] = Interval(*(end + np.log(scale) for end in found["alpha"]))
+        per_cell = found["alpha"].estimate
+
+    for name, ends in found.items():
+        dimensions = {"pi": BLOCK[:1], "rho": BLOCK[1:]}.get(name, (*BLOCK, "level"))
+        for suffix, end in zip(("", "_low", "_high"), ends, strict=True):
+            dataset[name + suffix] = dimensions[: end.ndim], end
+    by_statistic = (*BLOCK, "statistic")[: per_cell.ndim]
+    dataset["alpha"] = by_statistic, family.in_data_units(per_cell)
+    dataset["working_alpha"] = by_statistic, theta.alpha
+    dataset["dispersion"] = BLOCK, spread.dispersion
+    dataset["on_boundary"] = BLOCK, family.on_boundary(theta.alpha)
+    for name, values in zip(Trial._fields, zip(*trials, strict=True), strict=True):
+        dataset[f"search_{name}"] = "trial", list(values)
+
+    dispersion = float(theta.pi @ spread.dispersion @ theta.rho)
+    # Missing and over-dispersed cells make a table worth a smaller one.
+    worth = (1 - cells.missing / np.prod(cells.shape)) / max(dispersion, 1)
+    predicted = expected_mislabelled(
+        family, Parameters(theta.pi, theta.rho, per_cell), *np.multiply(cells.shape, worth)
+    )
+    views = (
+        (table.row_names, cells, fit.rows, fit.columns, theta),
+        (table.column_names, cells.T, fit.columns, fit.rows, theta.transposed()),
+    )
+    for index, (names, view, own, other, parameters) in enumerate(views):
+        side, doubts = SIDES[index], 1 - own.max(0)
+        dataset.coords[side] = np.arange(own.shape[1]) if names is None else names
+        dataset.coords[BLOCK[index]] = np.arange(len(own))
+        dataset[f"{side}_memberships"] = (side, BLOCK[index]), own.T
+        dataset[f"{side}_labels"] = side, own.argmax(0)
+        residuals = _residuals(view, own.argmax(0), other, parameters.alpha)
+        dataset[f"{side}_residuals"] = "normal_score", np.quantile(residuals, ndtr(NORMAL_SCORES))
+        # Memberships are too sure on a small table, and the theory ignores unequal rows.
+        dataset.attrs[f"mislabelled_{side}s"] = float(max(doubts.sum(), predicted[index] / worth))
+        dataset.attrs[f"{side}_heterogeneity"] = spread.heterogeneity[index]
+
+    dataset.attrs.update(
+        family=family.name,
+        family_definition=json.dumps(family_to_data(family)),
+        words=json.dumps(table.levels or []),
+        elbo=fit.elbo,
+        icl=result.icl,
+        iterations=fit.iterations,
+        converged=int(fit.converged),
+        information_kept=spread.information_kept,
+        pooled_dispersion=dispersion,
+        missing_cells=int(cells.missing),
+        reading=table.describe(),
+    )
+    return dataset.assign_attrs(trust=verdict(dataset).answer)
+
+
+def _residuals(cells: Cells, labels: Array, columns: Array, alpha: Array) -> Array:
+    """Each row's sums over the column groups, standardised by what its group expects."""
+    family, sums, shape = cells.family, cells.sums(columns), (*alpha.shape[:2], cells.family.size)
+    means = family.mean(alpha).reshape(shape)[labels].transpose(1, 2, 0)
+    variances = family.variance(alpha).reshape(*shape, -1).diagonal(0, 2, 3)
+    weights = sums[:, -1:]
+    deviations = np.sqrt(np.maximum(weights, 1e-3) * variances[labels].transpose(1, 2, 0))
+    residuals = (sums[:, :-1] - weights * means) / deviations
+    return residuals.transpose(0, 2, 1)[weights[:, 0] >= 1e-6 * weights.max()]
+
+
+def from_dataset(dataset: xr.Dataset) -> Result:
+    row_names, column_names = (
+        None if dataset[side].dtype.kind == "i" else as_names(dataset[side].values)
+        for side in SIDES
+    )
+    table = Table(None, row_names, column_names, tuple(json.loads(dataset.words)) or None)
+    theta = Parameters(dataset["pi"], dataset["rho"], dataset["working_alpha"])
+    rows, columns = (dataset[f"{side}_memberships"].values.T for side in SIDES)
+    fit = Fit(theta, rows, columns, dataset.elbo, dataset.iterations, bool(dataset.converged))
+    tried = zip(*(dataset[f"search_{name}"].values.tolist() for name in Trial._fields), strict=True)
+    effects = None
+    if "row_effect" in dataset:
+        effects = dataset["working_row_effect"].values, dataset["working_column_effect"].values
+    family = family_from_data(json.loads(dataset.family_definition))
+    return Result(table, family, fit, [Trial(*trial) for trial in tried], effects)

@@ -1,0 +1,1 @@
+"""The observed likelihood, and the estimator that maximises it."""

@@ -1,0 +1,1 @@
+"""Variational EM: starts, ascent, moves between optima, and the choice of groups."""

@@ -1,0 +1,82 @@
+"""netCDF files that say what they are: their kind, format version and software."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import netCDF4
+import numpy as np
+
+from lbmlib.arrays import Array
+from lbmlib.io.files import PathLike, replacing
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+FORMAT_VERSIONS = {"matrices": 1, "fits": 1, "probes": 1, "estimates": 1, "covariance": 1, "fit": 1}
+LIBRARIES = ["lbmlib", "numpy", "scipy", "xarray", "netCDF4"]
+Variables = Mapping[str, tuple[tuple[str, ...], Array]]
+
+
+def _stamp(kind: str) -> dict[str, Any]:
+    versions = {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules}
+    versions["python"] = sys.version.split()[0]
+    return {"kind": kind, "format_version": FORMAT_VERSIONS[kind], "versions": json.dumps(versions)}
+
+
+def _refuse_unknown(path: PathLike, attributes: Mapping[str, Any], kind: str | None) -> None:
+    found, version = attributes.get("kind"), attributes.get("format_version", 0)
+    if kind not in (None, found) or found is None:
+        raise ValueError(f"{path} is not an lbmlib {kind or 'result'} file (its kind is {found})")
+    if version > FORMAT_VERSIONS.get(found, -1):
+        raise ValueError(
+            f"{path} is a {found} file of format version {version}, which is newer than this "
+            "lbmlib knows: upgrade lbmlib"
+        )
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[Path]:
+    with replacing(path) as draft:
+        try:
+            yield draft
+        except (RuntimeError, PermissionError) as error:  # netCDF hides the system's own reason
+            raise OSError(
+                f"could not write {path}: is the disk full, or the folder read-only? ({error})"
+            ) from None
+
+
+def save_result(dataset: "xr.Dataset", path: PathLike, kind: str) -> None:
+    with _writing(path) as draft:
+        dataset.assign_attrs(_stamp(kind)).to_netcdf(draft, engine="netcdf4")
+
+
+def open_result(path: PathLike, kind: str | None = None) -> "xr.Dataset":
+    """A result file, read whole. A format newer than this version knows is refused."""
+    import xarray as xr
+
+    dataset = xr.load_dataset(path, engine="netcdf4")
+    _refuse_unknown(path, dataset.attrs, kind)
+    return dataset
+
+
+def save_chunk(variables: Variables, path: PathLike, kind: str, **attributes: Any) -> None:
+    """As `save_result`, but without xarray, whose import would outlast many a chunk's work."""
+    with _writing(path) as draft, netCDF4.Dataset(draft, "w") as file:
+        file.setncatts(attributes | _stamp(kind))
+        for name, (dimensions, values) in variables.items():
+            for dimension, length in zip(dimensions, values.shape, strict=True):
+                if dimension not in file.dimensions:
+                    file.createDimension(dimension, length)
+            stored = values.astype(np.int8) if values.dtype == bool else values
+            file.createVariable(name, stored.dtype, dimensions, fill_value=False)[:] = stored
+
+
+def open_chunk(path: PathLike, kind: str) -> Variables:
+    with netCDF4.Dataset(path) as file:
+        _refuse_unknown(path, file.__dict__, kind)
+        file.set_auto_mask(False)
+        return {name: (values.dimensions, values[:]) for name, values in file.variables.items()}

@@ -1,0 +1,84 @@
+"""Generous estimates of what jobs need, for the cluster's requests and the study's limits."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from lbmlib.study.config.design import Design
+
+CHUNK_BYTES = 110e6
+JOBS_AT_ONCE = 16  # for the peak of temporary files
+MOST_CHUNKS = 50_000  # past this, Snakemake takes minutes and gigabytes to plan
+
+
+class Cost(NamedTuple):
+    megabytes: int
+    minutes: int
+
+
+def _cost(memory: float, seconds: float) -> Cost:
+    return Cost(400 + math.ceil(memory / 1e6), 2 + math.ceil(seconds / 60))
+
+
+def _parameters(design: Design) -> int:
+    return sum(design.groups) + np.size(design.thetas[0][2])
+
+
+def _stored(design: Design, n: int, d: int) -> tuple[float, float]:
+    """The bytes of one replicate's temporary matrix, and of its fits."""
+    return 4.0 * n * d, 20.0 * _parameters(design) ** 2 + 4.0 * (n + d)
+
+
+def chunk_length(design: Design, n: int, d: int, most: int) -> int:
+    return max(min(int(CHUNK_BYTES // sum(_stored(design, n, d))), most, design.replicates), 1)
+
+
+def of_chunk(design: Design, n: int, d: int, replicates: int) -> Cost:
+    memory = 2 * replicates * sum(_stored(design, n, d)) + 40.0 * n * d
+    return _cost(memory, replicates * math.prod(design.groups) * (0.02 + 3e-8 * n * d))
+
+
+def of_probes(design: Design) -> Cost:
+    """A probed replicate takes about as long as five fits."""
+    return Cost(
+        max(of_chunk(design, n, d, 1).megabytes for n, d in design.sizes),
+        sum(of_chunk(design, n, d, 5 * design.probe_replicates).minutes for n, d in design.sizes),
+    )
+
+
+def of_estimates(design: Design) -> Cost:
+    cells = 3 * math.prod(len(set(side)) for side in zip(*design.sizes, strict=True))
+    numbers = cells * (design.replicates * (_parameters(design) + 5) + 2 * _parameters(design) ** 2)
+    return _cost(400e6 + 60.0 * numbers, 180 + numbers / 3e5)
+
+
+def refuse_if_too_large(
+    designs: Iterable[Design], chunk_size: int, memory_gb: float, disk_gb: float
+) -> None:
+    kept, temporary, chunks = 0.0, 0.0, 0
+    for design in designs:
+        needs = {"its estimates": of_estimates(design)}
+        for n, d in design.sizes:
+            length, (matrix, fits) = chunk_length(design, n, d, chunk_size), _stored(design, n, d)
+            needs[f"the size {n} x {d}"] = of_chunk(design, n, d, length)
+            kept, temporary = kept + 2 * fits * design.replicates, max(temporary, matrix * length)
+            chunks += math.ceil(design.replicates / length)
+        for what, cost in needs.items():
+            if cost.megabytes > 1000 * memory_gb:
+                raise ValueError(
+                    f"scenarios.{design.name}: {what} would need {cost.megabytes / 1000:.3g} GB of "
+                    f"memory, past limits.memory_gb ({memory_gb:g}); lower `sizes` or "
+                    "`replicates`, or raise the limit"
+                )
+    if (disk := (kept + JOBS_AT_ONCE * temporary) / 1e9) > disk_gb:
+        raise ValueError(
+            f"the study would need {disk:.3g} GB of disk, past limits.disk_gb ({disk_gb:g}); "
+            "lower `sizes` or `replicates`, or raise the limit"
+        )
+    if chunks > MOST_CHUNKS:
+        raise ValueError(
+            f"the study would have {chunks} chunks, past {MOST_CHUNKS}; "
+            "raise `chunk_size`, or lower `sizes` or `replicates`"
+        )

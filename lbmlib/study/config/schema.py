@@ -1,0 +1,97 @@
+"""The config's schema: the one source of its validation and of its documentation."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from lbmlib.families.formula import number
+from lbmlib.families.spec import FamilySpec, Formula, Number, Section
+from lbmlib.study.config.design import ESTIMATORS
+
+NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"
+Name = Annotated[str, BeforeValidator(str), StringConstraints(pattern=NAME)]
+Count = Annotated[int, BeforeValidator(lambda value: number(value)), Field(ge=1)]
+Side = Annotated[Count, Field(ge=2)]
+Estimator: Any = Literal[ESTIMATORS]
+
+
+class Scenario(Section):
+    """A family, a parameter, and the sizes at which to simulate them."""
+
+    description: str = Field("", description="Shown in the report, as plain text.")
+    family: Name = Field(description="A built-in family, or one under `families`.")
+    constants: dict[str, Number] = Field({}, description="Values for the family's constants.")
+    pi: list[Formula] = Field(description="Row proportions. Any entry may be a formula in n and d.")
+    rho: list[Formula] = Field(description="Column proportions.")
+    alpha: list[list[Any]] | None = Field(None, description="Natural parameters, g rows of m.")
+    mean: list[list[Any]] | None = Field(
+        None,
+        description="In place of `alpha`, the mean of the statistic; for `categorical`, each "
+        "block's list of probabilities.",
+    )
+    variance: list[list[Any]] | None = Field(None, description="With `mean`, for `gaussian`.")
+    sizes: list[tuple[Side, Side]] = Field(
+        [(20, 20), (40, 40), (80, 80), (160, 160)],
+        min_length=1,
+        max_length=100,
+        description="The path of (n, d). Verdicts are read at the largest.",
+    )
+    grid: bool = Field(False, description="Run every n with every d, for a phase diagram.")
+    replicates: Annotated[Count, Field(ge=2)] = Field(1000, description="Matrices at each size.")
+    probe_replicates: Annotated[Count, Field(ge=2)] = Field(
+        200, description="How many of them also get the costly likelihood measurements."
+    )
+    estimators: list[Estimator] = Field(
+        list(ESTIMATORS), min_length=1, description="Estimators to run."
+    )
+    statements: list[str] | None = Field(
+        None, description="Ids of the statements to test. Absent: every one that applies."
+    )
+    missing: Annotated[Number, Field(ge=0, lt=1)] = Field(
+        0, description="Share of cells hidden at random."
+    )
+    degree_spread: Annotated[Number, Field(ge=0, le=3)] = Field(
+        0, description="Log-scale sd of Poisson row and column effects; fits degree-corrected."
+    )
+    fit_family: Name | None = Field(None, description="Fit this family, not the one simulated.")
+
+
+class Dataset(Section):
+    """A table of your own, fitted as by `lbmlib fit` into `reports/<study>/datasets/<name>`."""
+
+    path: str = Field(description="The table's file.")
+    family: Name = Field(description="A built-in family, or one under `families`.")
+    constants: dict[str, Number] = Field({}, description="Values for the family's constants.")
+    row_clusters: Count | None = Field(None, description="Absent: chosen by ICL.")
+    column_clusters: Count | None = Field(None, description="Absent: chosen by ICL.")
+    degree_corrected: bool = Field(False, description="For `poisson`.")
+    options: list[str] = Field([], description="More options of `lbmlib fit`, as [--drop, id].")
+
+
+class Limits(Section):
+    """A study that would pass these is refused before any job starts."""
+
+    memory_gb: Annotated[Number, Field(gt=0)] = Field(4, description="For any one job.")
+    disk_gb: Annotated[Number, Field(gt=0)] = Field(50, description="For results and matrices.")
+
+
+class Config(Section):
+    """A study. One with neither `scenarios` nor `datasets` takes those of the default study."""
+
+    study: Name = Field(
+        "default",
+        description="Names its folders in `results` and `reports`. Absent: the config file's name.",
+    )
+    seed: int = Field(1, ge=0, lt=2**63, description="With a scenario's name, fixes every draw.")
+    families: dict[Name, FamilySpec] = Field({}, description="Added to the built-in ones.")
+    scenarios: dict[Name, Scenario] = Field({}, description="What to simulate.")
+    run: list[Name] | None = Field(None, description="The scenarios to run. Absent: all.")
+    replicates: Annotated[Count, Field(ge=2)] | None = Field(
+        None, description="Overrides every scenario's `replicates`."
+    )
+    probe_replicates: Annotated[Count, Field(ge=2)] | None = Field(
+        None, description="Overrides every scenario's `probe_replicates`."
+    )
+    datasets: dict[Name, Dataset] = Field({}, description="Tables to fit.")
+    chunk_size: Count = Field(1000, description="Most replicates in a job. Changes no number.")
+    limits: Limits = Field(Limits.model_validate({}), description="Memory and disk.")

@@ -1,0 +1,1 @@
+"""The workflow's stages: simulate, fit, align and covariance."""
