@@ -30,7 +30,8 @@ Outcome = tuple[float, Any, Any] | None  # seconds and labels; None: not somethi
 
 
 def ours(case: Case, x: Any, groups: Groups) -> Outcome:
-    model = lbmlib.LatentBlockModel(*groups or (), family=case.our_family, random_state=0)
+    g, m = groups or (None, None)
+    model = lbmlib.LatentBlockModel(g, m, family=case.our_family, random_state=0)
     seconds, _ = timed(lambda: model.fit(x))
     return seconds, model.row_labels_, model.column_labels_
 

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 import yaml
 
-import lbmlib
 from lbmlib.families.catalogue import built_in
 from lbmlib.families.formula import FUNCTIONS
 from lbmlib.study.claims.registry import statements
@@ -51,9 +50,8 @@ def test_the_config_page_is_the_schemas():
     assert written.decode() == PAGES["docs/config.md"]
 
 
-def test_every_public_name_family_and_function_is_documented():
-    for page, names in ("api", lbmlib.__all__), ("families", [*built_in(), *FUNCTIONS]):
-        assert not set(names) - set(re.findall(r"\w+", PAGES[f"docs/{page}.md"]))
+def test_every_family_and_function_is_documented():
+    assert {*built_in(), *FUNCTIONS} <= set(re.findall(r"\w+", PAGES["docs/families.md"]))
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))

@@ -55,7 +55,26 @@ def save_result(dataset: "xr.Dataset", path: PathLike, kind: str) -> None:
 
 
 def open_result(path: PathLike, kind: str | None = None) -> "xr.Dataset":
-    """A result file, read whole. A format newer than this version knows is refused."""
+    """A result file, read whole. A format newer than this version knows is refused.
+
+    Parameters
+    ----------
+    path : path
+        A netCDF file that lbmlib wrote. docs/results.md lists the variables of each kind.
+    kind : str, optional
+        Refuses a file of any other kind: `estimates`, `covariance`, `probes`, `fit`, and so on.
+
+    Returns
+    -------
+    dataset : xarray.Dataset
+        In memory, so the file is closed again.
+
+    Examples
+    --------
+    >>> estimates = lbmlib.open_result("results/quick/bernoulli/estimates.nc")
+    >>> estimates.alpha.sel(estimator="variational", n=100, d=100).dims
+    ('replicate', 'row_group', 'column_group')
+    """
     import xarray as xr
 
     dataset = xr.load_dataset(path, engine="netcdf4")

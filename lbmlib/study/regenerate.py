@@ -16,7 +16,32 @@ class Replicate(NamedTuple):
 
 
 def regenerate(results: PathLike, scenario: str, n: int, d: int, replicate: int) -> Replicate:
-    """The matrix and the fits of one replicate of the study in the folder `results`."""
+    """The matrix and the fits of one replicate of a study, made again from its seed.
+
+    Parameters
+    ----------
+    results : path
+        The study's folder, `results/<study>`.
+    scenario : str
+        The name of one of its scenarios.
+    n, d : int
+        One of that scenario's sizes.
+    replicate : int
+        Counted from 0.
+
+    Returns
+    -------
+    sample : Sample
+        The matrix `x` (n, d), and its true `row_labels` (n,) and `column_labels` (d,).
+    fits : dict
+        A record for each estimator. Its `estimate` is pi, rho and alpha, before alignment.
+
+    Examples
+    --------
+    >>> sample, fits = lbmlib.regenerate("results/quick", "bernoulli", n=100, d=100, replicate=7)
+    >>> sample.x.shape, fits["variational"]["estimate"].shape
+    ((100, 100), (8,))
+    """
     designs = Plan.read(Path(results)).designs
     if scenario not in designs:
         raise ValueError(f"{results} has no scenario '{scenario}'; it has {', '.join(designs)}")
