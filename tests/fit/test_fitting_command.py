@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 
 from lbmlib import LatentBlockModel
 from lbmlib.cli import main
+from lbmlib.fit.folder import OUTPUTS
+from lbmlib.fit.settings import Settings
 
 NAMES = ["=1+1", "<script>x</script>", "$a^$", "@b", "-c", "+d", "007", "bee"]
 
@@ -47,8 +50,7 @@ def test_outputs(table, tmp_path, capsys):
 
 @pytest.mark.parametrize("failing", ["writing", "moving"])
 def test_a_failure_leaves_the_old_output(table, tmp_path, monkeypatch, failing):
-    for name in "rows.csv", "fit.nc", "report.html", "notes.txt":
-        (tmp_path / name).write_text("old")
+    assert fit(table, tmp_path, "--row-clusters", "1") == 0
     before, replace = contents(tmp_path), Path.replace
 
     def replace_or_fail(source, target):
@@ -60,6 +62,43 @@ def test_a_failure_leaves_the_old_output(table, tmp_path, monkeypatch, failing):
     monkeypatch.setattr(Path, "replace", replace_or_fail)
     assert fit(table, tmp_path) == 1
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_a_file_that_no_fit_wrote_is_never_replaced(table, tmp_path, capsys, name):
+    (tmp_path / name).write_text("name,cluster,probability\nmine,0,1\n")
+    before = contents(tmp_path)
+    assert fit(table, tmp_path) == 1
+    assert f"{name} would be replaced" in capsys.readouterr().err
+    assert contents(tmp_path) == before
+
+
+def test_an_edited_output_is_the_users(table, tmp_path):
+    assert fit(table, tmp_path) == 0
+    with (tmp_path / "rows.csv").open("a") as file:
+        file.write("my own remark\n")
+    before = contents(tmp_path)
+    assert fit(table, tmp_path) == 1
+    assert contents(tmp_path) == before
+
+
+def test_the_folder_of_a_fit_without_digests_is_replaced(table, tmp_path):
+    shutil.copy(Path(__file__).with_name("fit_v1.nc"), tmp_path / "fit.nc")
+    (tmp_path / "rows.csv").write_text("name,cluster,probability\n0,0,1.0\n")
+    (tmp_path / "columns.csv").write_text("my own columns")
+    assert fit(table, tmp_path) == 1
+    (tmp_path / "columns.csv").unlink()
+    assert fit(table, tmp_path) == 0
+
+
+def test_options_change_settings():
+    settings = Settings("binomial", {"trials": 3}, seed=4)
+    changed = settings.with_options(["--drop", "id", "--max-clusters=5"])
+    assert changed == Settings(
+        "binomial", {"trials": 3}, seed=4, max_clusters=5, reading={"drop": ["id"]}
+    )
+    with pytest.raises(ValueError, match="--dorp"):
+        settings.with_options(["--dorp", "id"])
 
 
 def test_the_table_is_never_replaced(table, tmp_path, capsys):
