@@ -59,7 +59,7 @@ class Case(NamedTuple):
     def fit_from(self, x: Any, rows: Array, columns: Array, ascend: bool = True) -> Fit:
         """EM from anyone's labels or, without `ascend`, the ELBO of the labels as they are."""
         z, w = (np.unique(labels, return_inverse=True)[1] for labels in (rows, columns))
-        cells = Cells(x, lbmlib.get_family(self.our_family))
+        cells = Cells.of(x, lbmlib.get_family(self.our_family))
         return (polish if ascend else Fit.at)(
             cells, one_hot(z, z.max() + 1), one_hot(w, w.max() + 1)
         )

@@ -81,15 +81,19 @@ class Family(ABC):
         """`size` draws at one cell's alpha."""
 
     @abstractmethod
+    def quantities(self, alpha: Array) -> dict[str, Array]:
+        """The block quantities that users read, by name."""
+
+    @abstractmethod
     def intervals(self, alpha: Array, covariance: Array, z: float) -> dict[str, Interval]:
-        """The block quantities that users read, given the covariance (..., size, size) of alpha."""
+        """Intervals for `quantities`, given the covariance (..., size, size) of alpha."""
 
     @abstractmethod
     def from_moments(self, mean: Array, variance: Array | None = None) -> Array:
         """alpha from the `mean`, and the `variance`, that `intervals` reports."""
 
-    def adapted_to(self, values: Array) -> Self:
-        """The family with whatever it reads off the observed values: units, levels."""
+    def adapted_to(self, values: Array, zeros: int = 0) -> Self:
+        """The family with the units or levels of the values, and of `zeros` unstored zeros."""
         return self
 
     def sized_for(self, alpha: Array) -> Self:

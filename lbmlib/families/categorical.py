@@ -36,8 +36,8 @@ class Categorical(Family):
     def _probabilities(self, alpha: ArrayLike) -> Array:
         return np.exp(self._logits(alpha) - self.log_partition(alpha)[..., None])
 
-    def adapted_to(self, values: Array) -> Self:
-        levels = np.unique(values).tolist()
+    def adapted_to(self, values: Array, zeros: int = 0) -> Self:
+        levels = np.union1d(np.unique(values), [0.0] if zeros else []).tolist()
         if len(levels) > MOST_LEVELS:
             raise ValueError(
                 f"the table has {len(levels)} distinct values, and categorical takes at most "
@@ -91,6 +91,9 @@ class Categorical(Family):
 
     def sample(self, alpha: Array, size: int, rng: np.random.Generator) -> Array:
         return rng.choice(self.levels, size, p=self._probabilities(alpha))
+
+    def quantities(self, alpha: Array) -> dict[str, Array]:
+        return {"mean": self._probabilities(alpha).round(9)}
 
     def intervals(self, alpha: Array, covariance: Array, z: float) -> dict[str, Interval]:
         share = self._probabilities(alpha)

@@ -32,16 +32,19 @@ class Gaussian(Family):
         variance = -0.5 / alpha[..., 1]
         return alpha[..., 0] * variance, variance
 
-    def adapted_to(self, values: Array) -> Self:
+    def adapted_to(self, values: Array, zeros: int = 0) -> Self:
+        count = values.size + zeros
+        location = float(values.sum() / count)
+        deviations = values - location
+        squares = np.vdot(deviations, deviations) + zeros * location**2
+        scale = float(np.sqrt(squares / count)) or 1.0
         # Among N values, some are 1/N apart by chance. Were a variance of that order allowed,
         # blocks of one or two cells would gain more than ICL charges for them.
-        floor = float(np.clip((5 / values.size) ** 2, FLOOR, 0.1))
-        location, scale = float(values.mean()), float(values.std()) or 1.0
+        floor = float(np.clip((5 / count) ** 2, FLOOR, 0.1))
         return replace(self, location=location, scale=scale, floor=floor)
 
     def in_data_units(self, alpha: Array) -> Array:
-        mean, variance = self._moments(alpha)
-        return self.from_moments(self.location + self.scale * mean, self.scale**2 * variance)
+        return self.from_moments(**self.quantities(alpha))
 
     def centred_on(self, alpha: Array) -> tuple[Self, Array]:
         mean, variance = self._moments(alpha)
@@ -93,13 +96,17 @@ class Gaussian(Family):
         mean, variance = self._moments(alpha)
         return self.location + self.scale * rng.normal(mean, np.sqrt(variance), size)
 
+    def quantities(self, alpha: Array) -> dict[str, Array]:
+        mean, variance = self._moments(alpha)
+        return {"mean": self.location + self.scale * mean, "variance": self.scale**2 * variance}
+
     def intervals(self, alpha: Array, covariance: Array, z: float) -> dict[str, Interval]:
         mean, variance = self._moments(alpha)
         gradient = np.stack([variance, 2 * mean * variance], -1)
         spread = np.einsum("...s,...st,...t->...", gradient, covariance, gradient)
         half = z * self.scale * np.sqrt(np.abs(spread))
         factor = np.exp(np.minimum(z * 2 * variance * np.sqrt(covariance[..., 1, 1]), 50))
-        mean, variance = self.location + self.scale * mean, self.scale**2 * variance
+        mean, variance = self.quantities(alpha).values()
         return {
             "mean": Interval(mean, mean - half, mean + half),
             "variance": Interval(variance, variance / factor, variance * factor),

@@ -42,8 +42,13 @@ class OneParameterFamily(Family):
         kind = "integers" if self.discrete else "numbers"
         self.support_text = f"{kind} from {self.support[0]:g} to {self.support[1]:g}"
         self.can_be_overdispersed = not (self.discrete and self.support[1] - self.support[0] == 1)
-        # An exposure v turns exp(alpha) into v exp(alpha) only when psi is exp.
-        self.takes_degree_correction = self._psi.exact == "exp(alpha)"
+
+    @cached_property
+    def takes_degree_correction(self) -> bool:  # type: ignore[override]
+        """Whether an exposure v only shifts alpha by log v: in counts with psi'' = psi'."""
+        alphas, counts = stretch(np.linspace(-1, 1, 5), *self.natural_range)[0], np.arange(4.0)
+        is_count = self.discrete and np.array_equal(self.statistics(counts)[0], counts)
+        return is_count and np.allclose(self.variance(alphas), self.mean(alphas), 1e-9, 0)
 
     def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
         return type(self), (self.definition,)
@@ -163,6 +168,10 @@ class OneParameterFamily(Family):
         arguments = {name: evaluate(text, values) for name, text in sampler.items()}
         return distribution.rvs(**arguments, size=size, random_state=rng)
 
+    def quantities(self, alpha: Array) -> dict[str, Array]:
+        mean, at_edge = self._mean(alpha), self.on_boundary(alpha) & self.discrete
+        return {"alpha": alpha, "mean": np.where(at_edge, mean.round(9), mean)}
+
     def intervals(self, alpha: Array, covariance: Array, z: float) -> dict[str, Interval]:
         """Score intervals: they stay in range, and have width at a block of zeros."""
         mean, alphas = self._mean(alpha), self._table[1]
@@ -179,10 +188,5 @@ class OneParameterFamily(Family):
             inner, outer = np.where(inside, middle, inner), np.where(inside, outer, middle)
         low, high = np.interp(inner, ranks, alphas)
         ends = [alpha, np.minimum(low, alpha), np.maximum(high, alpha)]
-        shown = [
-            np.where(
-                self.on_boundary(end) & self.discrete, self._mean(end).round(9), self._mean(end)
-            )
-            for end in ends
-        ]
-        return {"alpha": Interval(*ends), "mean": Interval(*shown)}
+        means = (self.quantities(end)["mean"] for end in ends)
+        return {"alpha": Interval(*ends), "mean": Interval(*means)}

@@ -11,7 +11,8 @@ from lbmlib.fit.fitting import Result, level_names, naming_cells, place
 from lbmlib.fit.tables.cells import parse_cell
 from lbmlib.fit.tables.table import Table, preview
 from lbmlib.inference import steps
-from lbmlib.inference.cells import Cells
+from lbmlib.inference.cells import Cells, Effects
+from lbmlib.inference.degrees import effects_given, margins
 
 
 def memberships_of(new: Table, result: Result) -> Array:
@@ -27,12 +28,12 @@ def memberships_of(new: Table, result: Result) -> Array:
     if np.isnan(new.values.data if issparse(new.values) else new.values).sum() == n * d:
         return np.tile(fit.theta.pi, (n, 1))
     with naming_cells(new, family):
-        cells = Cells(new.values, family)
+        cells = Cells.of(new.values, family, result.effects and Effects(np.ones(n), np.ones(d)))
     if result.effects:
-        columns = result.effects[1]
-        rows = cells.sums(np.ones(d))[0].round() / np.maximum(cells.sums(columns)[1], 1e-9)
-        cells = Cells(new.values, family, (rows, columns))
-    terms = steps.coefficients(family, fit.theta.alpha)
+        columns = result.effects.columns
+        rows = effects_given(cells, margins(cells), columns)
+        cells = Cells.of(new.values, family, Effects(rows, columns))
+    terms = cells.scoring.coefficients(fit.theta.alpha)
     scores = steps.row_scores(terms, np.log(fit.theta.pi), cells.sums(fit.columns))
     return steps.posterior(scores)[0].T
 

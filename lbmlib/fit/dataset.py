@@ -7,13 +7,14 @@ import xarray as xr
 from scipy.special import ndtr
 
 from lbmlib.arrays import Array
-from lbmlib.families import Interval
 from lbmlib.families.catalogue import family_from_data, family_to_data
 from lbmlib.families.categorical import Categorical
 from lbmlib.fit.fitting import Result, level_names
 from lbmlib.fit.tables.table import Table, as_names
 from lbmlib.fit.trust import verdict
-from lbmlib.inference.cells import Cells, mean_effects
+from lbmlib.inference.cells import Cells, Effects
+from lbmlib.inference.degrees import group_effects, per_cell
+from lbmlib.inference.scoring import standardised_residuals
 from lbmlib.inference.uncertainty.covariance import uncertainty
 from lbmlib.inference.uncertainty.intervals import intervals
 from lbmlib.inference.variational.search import Fit
@@ -28,31 +29,27 @@ NORMAL_SCORES = np.linspace(-2.5, 2.5, 41)
 
 def to_dataset(result: Result) -> xr.Dataset:
     table, family, fit, trials, effects = result
-    cells, theta = Cells(table.values, family, effects), fit.theta
+    cells, theta = Cells.of(table.values, family, effects), fit.theta
     spread = uncertainty(cells, fit)
-    found = intervals(family, theta.groups, theta.vector(), spread.robust)
+    shown = per_cell(cells, theta, fit.rows, fit.columns)
+    found = intervals(family, theta.groups, shown.vector(), spread.robust)
     dataset = xr.Dataset(coords={"normal_score": NORMAL_SCORES})
     if isinstance(family, Categorical):
         words = as_names(level_names(family.levels, table.levels))
         dataset.coords["level"] = words if table.levels else list(family.levels)
 
-    per_cell = theta.alpha
     if effects:
-        scales = mean_effects(effects, fit.rows, fit.columns)
+        scales = group_effects(effects, fit.rows, fit.columns)
         for side, effect, scale, labels in zip(SIDES, effects, scales, fit.labels, strict=True):
             dataset[f"{side}_effect"] = side, effect / scale[labels]
             dataset[f"working_{side}_effect"] = side, effect
-        scale = np.outer(*scales)
-        found["mean"] = Interval(*(end * scale for end in found["mean"]))
-        found["alpha"] = Interval(*(end + np.log(scale) for end in found["alpha"]))
-        per_cell = found["alpha"].estimate
 
     for name, ends in found.items():
         dimensions = {"pi": BLOCK[:1], "rho": BLOCK[1:]}.get(name, (*BLOCK, "level"))
         for suffix, end in zip(("", "_low", "_high"), ends, strict=True):
             dataset[name + suffix] = dimensions[: end.ndim], end
-    by_statistic = (*BLOCK, "statistic")[: per_cell.ndim]
-    dataset["alpha"] = by_statistic, family.in_data_units(per_cell)
+    by_statistic = (*BLOCK, "statistic")[: shown.alpha.ndim]
+    dataset["alpha"] = by_statistic, family.in_data_units(shown.alpha)
     dataset["working_alpha"] = by_statistic, theta.alpha
     dataset["dispersion"] = BLOCK, spread.dispersion
     dataset["on_boundary"] = BLOCK, family.on_boundary(theta.alpha)
@@ -62,9 +59,7 @@ def to_dataset(result: Result) -> xr.Dataset:
     dispersion = float(theta.pi @ spread.dispersion @ theta.rho)
     # Missing and over-dispersed cells make a table worth a smaller one.
     worth = (1 - cells.missing / np.prod(cells.shape)) / max(dispersion, 1)
-    predicted = expected_mislabelled(
-        family, Parameters(theta.pi, theta.rho, per_cell), *np.multiply(cells.shape, worth)
-    )
+    predicted = expected_mislabelled(family, shown, *np.multiply(cells.shape, worth))
     views = (
         (table.row_names, cells, fit.rows, fit.columns, theta),
         (table.column_names, cells.T, fit.columns, fit.rows, theta.transposed()),
@@ -89,7 +84,7 @@ def to_dataset(result: Result) -> xr.Dataset:
         icl=result.icl,
         iterations=fit.iterations,
         converged=int(fit.converged),
-        information_kept=spread.information_kept,
+        information_kept=float(spread.information_kept),
         pooled_dispersion=dispersion,
         missing_cells=int(cells.missing),
         reading=table.describe(),
@@ -99,13 +94,10 @@ def to_dataset(result: Result) -> xr.Dataset:
 
 def _residuals(cells: Cells, labels: Array, columns: Array, alpha: Array) -> Array:
     """Each row's sums over the column groups, standardised by what its group expects."""
-    family, sums, shape = cells.family, cells.sums(columns), (*alpha.shape[:2], cells.family.size)
-    means = family.mean(alpha).reshape(shape)[labels].transpose(1, 2, 0)
-    variances = family.variance(alpha).reshape(*shape, -1).diagonal(0, 2, 3)
-    weights = sums[:, -1:]
-    deviations = np.sqrt(np.maximum(weights, 1e-3) * variances[labels].transpose(1, 2, 0))
-    residuals = (sums[:, :-1] - weights * means) / deviations
-    return residuals.transpose(0, 2, 1)[weights[:, 0] >= 1e-6 * weights.max()]
+    sums = cells.sums(columns)
+    residuals = standardised_residuals(cells.scoring, alpha, labels, sums)
+    weights = sums[:, -1]
+    return residuals.transpose(0, 2, 1)[weights >= 1e-6 * weights.max()]
 
 
 def from_dataset(dataset: xr.Dataset) -> Result:
@@ -120,6 +112,6 @@ def from_dataset(dataset: xr.Dataset) -> Result:
     tried = zip(*(dataset[f"search_{name}"].values.tolist() for name in Trial._fields), strict=True)
     effects = None
     if "row_effect" in dataset:
-        effects = dataset["working_row_effect"].values, dataset["working_column_effect"].values
+        effects = Effects(*(dataset[f"working_{side}_effect"].values for side in SIDES))
     family = family_from_data(json.loads(dataset.family_definition))
     return Result(table, family, fit, [Trial(*trial) for trial in tried], effects)

@@ -5,22 +5,22 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import issparse
 from tqdm import tqdm
 
-from lbmlib.arrays import Array, Seed
-from lbmlib.families import Family, OneParameterFamily
+from lbmlib.arrays import Seed
+from lbmlib.families import Family
 from lbmlib.fit.tables import Table
-from lbmlib.inference.cells import Cells, SupportError, degree_corrected
+from lbmlib.inference.cells import Cells, Effects, adapted
+from lbmlib.inference.degrees import degree_corrected
+from lbmlib.inference.support import SupportError
 from lbmlib.inference.variational.search import Fit, fit_variational
 from lbmlib.inference.variational.selection import Trial, icl, select, without_empty_groups
 
 MOST_CLUSTERS = 100  # on one side
 MOST_PARAMETERS = 4000  # over all blocks: intervals decompose a square matrix of this side
-SOME_ZEROS = 100_000
 
 
 class Result(NamedTuple):
@@ -30,7 +30,7 @@ class Result(NamedTuple):
     family: Family
     fit: Fit
     trials: list[Trial]
-    effects: tuple[Array, Array] | None
+    effects: Effects | None
 
     @property
     def icl(self) -> float:
@@ -45,13 +45,12 @@ def fit_table(
     correct_degrees: bool,
     seed: Seed,
 ) -> Result:
-    if not isinstance(family, OneParameterFamily):
-        family = family.adapted_to(_observed(table.values))
+    family = adapted(family, table.values)
     rows, columns = _ranges(groups, max_clusters, table.values.shape, family.size)
     with naming_cells(table, family):
-        cells = (degree_corrected if correct_degrees else Cells)(table.values, family)
-    if cells.effects and not cells.effects[0].any():
-        cells = Cells(table.values, family)  # a table of zeros has no degrees to correct
+        cells = (degree_corrected if correct_degrees else Cells.of)(table.values, family)
+    if cells.effects and not cells.effects.rows.any():
+        cells = Cells.of(table.values, family)  # a table of zeros has no degrees to correct
     if None in groups:
         with tqdm(desc="Choosing the groups", unit=" fits", delay=2, leave=False) as bar:
             fit, trials = select(cells, rows, columns, seed, lambda trial: bar.update())
@@ -87,16 +86,6 @@ def level_names(codes: Iterable[float], words: tuple[str, ...] | None) -> list[s
         words[int(code)] if words and code in range(len(words)) else f"{code:.12g}"
         for code in codes
     ]
-
-
-def _observed(values: Any) -> Array:
-    """The values that are not missing; of a large sparse table's zeros, only some."""
-    if issparse(values):
-        zeros = min(math.prod(values.shape) - values.nnz, max(values.nnz, SOME_ZEROS))
-        values = np.append(values.data, np.zeros(zeros))
-    if (absent := np.isnan(values)).all():
-        raise ValueError("every cell of the table is missing")
-    return values[~absent] if absent.any() else values
 
 
 def _ranges(

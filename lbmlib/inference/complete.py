@@ -12,7 +12,35 @@ from lbmlib.model.parameters import Parameters
 def complete_log_likelihood(
     x: Any, family: FamilyLike, theta: Parameters, row_labels: Array, column_labels: Array
 ) -> float:
-    """log p(x, z, w; theta), log b included."""
+    """The log-likelihood of a table together with its labels.
+
+        log p(x, z, w; theta) = sum_i log pi[z_i] + sum_j log rho[w_j]
+                                + sum_ij log phi(x_ij; alpha[z_i, w_j])
+
+    Parameters
+    ----------
+    x : array or sparse matrix of shape (n, d)
+        The table, with NaN for a missing cell.
+    family : str, dict or Family
+        The law of a cell.
+    theta : Parameters
+        The parameter.
+    row_labels : array of shape (n,)
+        z, numbered from 0.
+    column_labels : array of shape (d,)
+        w, numbered from 0.
+
+    Returns
+    -------
+    float
+        The log-likelihood, log b included.
+
+    Examples
+    --------
+    >>> theta = lbmlib.Parameters([1], [1], [[0]])  # a fair coin
+    >>> round(lbmlib.complete_log_likelihood([[0, 1]], "bernoulli", theta, [0], [0, 0]), 4)
+    -1.3863
+    """
     cells, theta = cells_at(x, family, theta)
     rows, columns = _memberships(cells, row_labels, column_labels, theta.groups)
     totals = block_totals(rows, cells.sums(columns))
@@ -22,7 +50,34 @@ def complete_log_likelihood(
 def complete_estimate(
     x: Any, family: FamilyLike, row_labels: Array, column_labels: Array, groups: tuple[int, int]
 ) -> Parameters:
-    """The maximiser of the complete likelihood, with `groups` = (g, m)."""
+    """The maximum-likelihood estimate with the labels known (Section 3).
+
+    pi and rho are the groups' shares, and psi'(alpha_kl) is the mean of t(x) in block (k, l).
+
+    Parameters
+    ----------
+    x : array or sparse matrix of shape (n, d)
+        The table, with NaN for a missing cell.
+    family : str, dict or Family
+        The law of a cell.
+    row_labels : array of shape (n,)
+        z, numbered from 0.
+    column_labels : array of shape (d,)
+        w, numbered from 0.
+    groups : tuple of int
+        (g, m).
+
+    Returns
+    -------
+    Parameters
+        The estimate. An empty block gets the whole table's alpha.
+
+    Examples
+    --------
+    >>> theta = lbmlib.complete_estimate([[1, 3], [5, 7]], "poisson", [0, 1], [0, 0], (2, 1))
+    >>> np.exp(theta.alpha).round(6).tolist()
+    [[2.0], [6.0]]
+    """
     cells = cells_for(x, family)
     theta = estimate(cells, *_memberships(cells, row_labels, column_labels, groups))[0]
     return Parameters(theta.pi, theta.rho, cells.family.in_data_units(theta.alpha))

@@ -3,35 +3,21 @@
 import numpy as np
 
 from lbmlib.arrays import Array, x_log_y
-from lbmlib.families import Family
 from lbmlib.inference.cells import Cells
 from lbmlib.model.parameters import Parameters
 
 # No membership falls below exp(FLOOR), so an emptied group keeps finite parameters.
 FLOOR = -60.0
-EMPTY = 1e-12
 
 
 def block_totals(rows: Array, sums: Array) -> Array:
-    """Totals (..., g, m, size + 1) from memberships (..., g, n) and sums (..., m, size + 1, n)."""
+    """Totals (..., g, m, R) from memberships (..., g, n) and sums (..., m, R, n)."""
     flat = sums.reshape(*sums.shape[:-3], -1, sums.shape[-1])
     return (rows @ flat.mT).reshape(*rows.shape[:-1], *sums.shape[-3:-1])
 
 
-def best_alpha(cells: Cells, totals: Array, rough: bool = False) -> Array:
-    """The M step for alpha. A block without weight gets the table's mean."""
-    means = (totals[..., :-1] + EMPTY * cells.grand_mean) / (np.abs(totals[..., -1:]) + EMPTY)
-    return cells.family.natural(means if cells.family.shape else means[..., 0], rough)
-
-
-def coefficients(family: Family, alpha: Array) -> Array:
-    """(alpha, -psi(alpha)): what multiplies the sums of t and v in the log-likelihood."""
-    psi = family.log_partition(alpha)[..., None]
-    return np.concatenate([alpha if family.shape else alpha[..., None], -psi], -1)
-
-
 def row_scores(terms: Array, log_pi: Array, sums: Array) -> Array:
-    """log p(row i, z_i = k) up to log b: (..., g, n), from `coefficients` (..., g, m, size + 1)."""
+    """log p(row i, z_i = k) up to log b: (..., g, n), from coefficients (..., g, m, R)."""
     flat = sums.reshape(*sums.shape[:-3], -1, sums.shape[-1])
     scores = terms.reshape(*terms.shape[:-2], -1) @ flat
     scores += log_pi[..., None]
@@ -59,7 +45,7 @@ def entropy(memberships: Array) -> Array:
 def estimate(cells: Cells, rows: Array, columns: Array) -> tuple[Parameters, float]:
     """The M step, and the expected complete log-likelihood that it reaches."""
     totals = block_totals(rows, cells.sums(columns))
-    theta = Parameters(rows.mean(1), columns.mean(1), best_alpha(cells, totals))
+    theta = Parameters(rows.mean(1), columns.mean(1), cells.scoring.best(totals))
     return theta, expected_complete(cells, theta, totals, rows.sum(1), columns.sum(1))
 
 
@@ -67,4 +53,4 @@ def expected_complete(
     cells: Cells, theta: Parameters, totals: Array, row_counts: Array, column_counts: Array
 ) -> float:
     labels = x_log_y(row_counts, theta.pi).sum() + x_log_y(column_counts, theta.rho).sum()
-    return float(cells.log_base + labels + (coefficients(cells.family, theta.alpha) * totals).sum())
+    return float(cells.log_base + labels + (cells.scoring.coefficients(theta.alpha) * totals).sum())

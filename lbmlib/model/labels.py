@@ -6,17 +6,54 @@ from lbmlib.arrays import Array, one_hot
 
 
 def confusion_matrix(true: Array, labels: Array, groups: int) -> Array:
-    """R[k, k']: the share of items that are in true group k and are labelled k'."""
+    """The paper's confusion matrix R (Definition 2.2).
+
+    Parameters
+    ----------
+    true : array of shape (n,)
+        The true groups, numbered from 0.
+    labels : array of shape (..., n)
+        One labelling, or a stack of them.
+    groups : int
+        The number of groups.
+
+    Returns
+    -------
+    array of shape (..., groups, groups)
+        R[k, k'] is the share of items that are in true group k and are labelled k'.
+
+    Examples
+    --------
+    >>> lbmlib.confusion_matrix([0, 0, 1, 1], [0, 1, 1, 1], 2).tolist()
+    [[0.25, 0.25], [0.0, 0.5]]
+    """
     return one_hot(true, groups) @ one_hot(labels, groups).mT / np.shape(true)[-1]
 
 
 def align(true: Array, labels: Array, groups: int) -> tuple[Array, int]:
-    """The permutation s that matches label s[k] to true group k, and the items it leaves wrong.
+    """The permutation of the groups under which the labels best match the true ones.
 
-    `Parameters.permuted` takes s as it is.
+    Parameters
+    ----------
+    true : array of shape (n,)
+        The true groups, numbered from 0.
+    labels : array of shape (n,)
+        The groups that were found.
+    groups : int
+        The number of groups.
+
+    Returns
+    -------
+    permutation : array of shape (groups,)
+        s, which matches the label s[k] to true group k. `Parameters.permuted` takes it as it is.
+    wrong : int
+        The items that are still mislabelled.
+
+    Examples
+    --------
+    >>> lbmlib.align([0, 0, 1, 1, 1], [1, 1, 0, 0, 1], 2)
+    (array([1, 0]), 1)
     """
-    from scipy.optimize import linear_sum_assignment
-
     true, labels = np.asarray(true), np.asarray(labels)
     if (
         true.shape != labels.shape
@@ -24,12 +61,44 @@ def align(true: Array, labels: Array, groups: int) -> tuple[Array, int]:
         or max(true.max(), labels.max()) >= groups
     ):
         raise ValueError(f"give two labellings of one length, numbered from 0 to {groups - 1}")
-    pairs = np.asarray(true, np.intp) * groups + labels
-    counts = np.bincount(pairs, minlength=groups**2).reshape(groups, groups)
-    order, permutation = linear_sum_assignment(counts, maximize=True)
-    return permutation, int(pairs.size - counts[order, permutation].sum())
+    permutations, wrong = align_each(true[None], labels[None], groups)
+    return permutations[0], int(wrong[0])
+
+
+def align_each(true: Array, labels: Array, groups: int) -> tuple[Array, Array]:
+    """`align` for stacks (count, n): permutations (count, groups) and wrong items (count,)."""
+    count, n = true.shape
+    pairs = (np.arange(count)[:, None] * groups + true) * groups + labels
+    shared = np.bincount(pairs.ravel(), minlength=count * groups**2).reshape(count, groups, groups)
+    # Where each true group's commonest label is its own, no other matching can do better.
+    permutations = shared.argmax(2)
+    for index in np.flatnonzero((np.sort(permutations) != np.arange(groups)).any(1)):
+        from scipy.optimize import linear_sum_assignment
+
+        permutations[index] = linear_sum_assignment(shared[index], maximize=True)[1]
+    return permutations, n - np.take_along_axis(shared, permutations[..., None], 2).sum((1, 2))
 
 
 def label_distance(true: Array, labels: Array, groups: int) -> int:
-    """The number of items mislabelled under the best permutation, each counted once."""
+    """The number of items mislabelled under the best permutation, each counted once.
+
+    Parameters
+    ----------
+    true : array of shape (n,)
+        The true groups, numbered from 0.
+    labels : array of shape (n,)
+        The groups that were found.
+    groups : int
+        The number of groups.
+
+    Returns
+    -------
+    int
+        The paper's r_z, or r_w.
+
+    Examples
+    --------
+    >>> lbmlib.label_distance([0, 0, 1, 1], [1, 1, 0, 0], 2)
+    0
+    """
     return align(true, labels, groups)[1]

@@ -7,13 +7,27 @@ from numpy.typing import ArrayLike
 
 from lbmlib.arrays import Array
 from lbmlib.families import Family, FamilyLike, get_family
+from lbmlib.model.layout import Layout
 
 
 @dataclass(frozen=True, init=False, eq=False)
 class Parameters:
-    """Row proportions (g,), column proportions (m,) and natural parameters (g, m).
+    """The parameter theta = (pi, rho, alpha) of a Latent Block Model.
 
-    In a family with several statistics, alpha has a third axis.
+    Parameters
+    ----------
+    pi : array of shape (g,)
+        The proportions of the row groups, which sum to 1.
+    rho : array of shape (m,)
+        The proportions of the column groups, which sum to 1.
+    alpha : array of shape (g, m)
+        Each block's natural parameter. In a family with several statistics it has a third axis.
+
+    Examples
+    --------
+    >>> theta = lbmlib.Parameters([0.4, 0.6], [1], [[-1], [2]])
+    >>> theta.permuted([1, 0], [0]).vector().tolist()
+    [0.6, 0.4, 1.0, 2.0, -1.0]
     """
 
     pi: Array
@@ -37,7 +51,13 @@ class Parameters:
 
     @property
     def groups(self) -> tuple[int, int]:
+        """(g, m)."""
         return self.pi.size, self.rho.size
+
+    @property
+    def layout(self) -> Layout:
+        """Where pi, rho and alpha lie in `vector`."""
+        return Layout(*self.groups, self.alpha.shape[2:])
 
     @property
     def smallest_proportion(self) -> float:
@@ -50,22 +70,16 @@ class Parameters:
         return Parameters(self.pi[s], self.rho[t], self.alpha[s][:, t])
 
     def transposed(self) -> "Parameters":
+        """The parameter of the transposed table."""
         return Parameters(self.rho, self.pi, self.alpha.swapaxes(0, 1))
 
     def vector(self) -> Array:
-        """pi, rho and alpha end to end: the order of every covariance matrix."""
+        """pi, rho and alpha end to end: in the order of `layout`."""
         return np.concatenate([self.pi, self.rho, self.alpha.ravel()])
 
     def from_vector(self, vector: Array) -> "Parameters":
-        g, m = self.groups
-        return Parameters(vector[:g], vector[g : g + m], vector[g + m :].reshape(self.alpha.shape))
-
-
-def vector_order(rows: Array, columns: Array, size: int = 1) -> Array:
-    """The indices that apply permutations (..., g) and (..., m) to `Parameters.vector`."""
-    g, m = rows.shape[-1], columns.shape[-1]
-    blocks = (rows[..., :, None] * m + columns[..., None, :])[..., None] * size + np.arange(size)
-    return np.concatenate([rows, g + columns, g + m + blocks.reshape(*rows.shape[:-1], -1)], -1)
+        """The parameter of the same shape that has this `vector`."""
+        return Parameters(*self.layout.split(vector))
 
 
 def family_for(family: FamilyLike, theta: Parameters) -> Family:

@@ -16,7 +16,35 @@ class Sample(NamedTuple):
 
 
 def simulate(family: FamilyLike, theta: Parameters, n: int, d: int, rng: Seed = None) -> Sample:
-    """An n x d matrix, with the labels that it was drawn from."""
+    """Draws a matrix from the Latent Block Model.
+
+    z_i ~ M(1, pi) and w_j ~ M(1, rho); given them, x_ij is drawn at alpha[z_i, w_j].
+
+    Parameters
+    ----------
+    family : str, dict or Family
+        The law of a cell.
+    theta : Parameters
+        The parameter.
+    n : int
+        The number of rows.
+    d : int
+        The number of columns.
+    rng : int, numpy.random.Generator or None
+        The source of randomness.
+
+    Returns
+    -------
+    Sample
+        The named tuple of `x` (n, d), `row_labels` (n,) and `column_labels` (d,).
+
+    Examples
+    --------
+    >>> theta = lbmlib.Parameters([0.4, 0.6], [0.3, 0.7], [[1, 0], [0, 2]])
+    >>> x, z, w = lbmlib.simulate("poisson", theta, 30, 20, rng=0)
+    >>> x.shape, z.shape, w.shape
+    ((30, 20), (30,), (20,))
+    """
     family, rng = family_for(family, theta), np.random.default_rng(rng)
     rows, columns = draw_labels(theta.pi, n, rng), draw_labels(theta.rho, d, rng)
     return Sample(draw_cells(family, theta.alpha, rows, columns, rng), rows, columns)

@@ -68,7 +68,7 @@ def _graphs(first: Parameters, second: Parameters) -> tuple[Array, Array]:
     edges[:, :g, g:] = 1 + _ranks(
         _codes(np.stack([first.alpha, second.alpha]).reshape(2, g, m, -1))
     )
-    shares = _codes(np.stack([first.vector()[: g + m], second.vector()[: g + m]]))
+    shares = _codes(np.stack([first.vector(), second.vector()])[:, first.layout.proportions])
     return edges + edges.mT, 2 * shares + (np.arange(g + m) >= g)
 
 

@@ -15,6 +15,7 @@ PACKAGE = Path(__file__).parents[1]
 # A design carries its family whole, so the catalogue of built-in ones is not part of a fit.
 _FIT = ["arrays.py", "families/*.py", "model/parameters.py", "model/simulation.py", "inference"]
 _FIT += ["study/config/design.py", "study/stages/simulate.py", "study/stages/fit.py"]
+_FIT += ["model/layout.py", "study/estimators"]
 _MEASURES = ["study/stages/covariance.py", "study/evidence.py"]
 CODE = {
     "fit": _FIT,

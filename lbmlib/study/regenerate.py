@@ -1,18 +1,18 @@
 """One replicate of a study, made again without the workflow."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lbmlib.io.files import PathLike
 from lbmlib.model.simulation import Sample
 from lbmlib.study.plan import Plan
-from lbmlib.study.stages.fit import Record, estimate
+from lbmlib.study.stages.fit import estimate
 from lbmlib.study.stages.simulate import draw
 
 
 class Replicate(NamedTuple):
     sample: Sample
-    fits: dict[str, Record]  # by estimator; `estimate` is pi, rho and alpha, before alignment
+    fits: dict[str, dict[str, Any]]  # by estimator; `estimate` is theta before alignment
 
 
 def regenerate(results: PathLike, scenario: str, n: int, d: int, replicate: int) -> Replicate:
@@ -49,4 +49,6 @@ def regenerate(results: PathLike, scenario: str, n: int, d: int, replicate: int)
         raise ValueError(f"the scenario '{scenario}' has no size {(n, d)}; it has {sizes}")
     design = designs[scenario].at(n, d)
     sample = draw(design, replicate)
-    return Replicate(sample, estimate(design, sample, replicate))
+    records = estimate(design, Sample(*(part[None] for part in sample)), [replicate])
+    fits = {name: {key: stack[0] for key, stack in one.items()} for name, one in records.items()}
+    return Replicate(sample, fits)

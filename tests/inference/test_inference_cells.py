@@ -7,32 +7,50 @@ from scipy import sparse, stats
 
 from lbmlib import get_family, simulate
 from lbmlib.families.catalogue import EXTENSIONS, built_in
-from lbmlib.inference import layouts
-from lbmlib.inference.cells import Cells, SupportError, degree_corrected
+from lbmlib.inference import storage
+from lbmlib.inference.cells import Cells
+from lbmlib.inference.degrees import degree_corrected
+from lbmlib.inference.layers import Layers
+from lbmlib.inference.support import SupportError
 from lbmlib.inference.variational.search import Fit
 
 
 @pytest.fixture(params=["dense", "streamed", "sparse"])
 def held(request, monkeypatch):
     if request.param == "streamed":
-        monkeypatch.setattr(layouts, "BLOCK", 20)
-        monkeypatch.setattr(layouts, "KEPT", 20)
+        monkeypatch.setattr(storage, "BLOCK", 20)
+        monkeypatch.setattr(storage, "KEPT", 20)
     return sparse.csr_array if request.param == "sparse" else np.asarray
 
 
 def assert_matches_formulas(cells, x, weights):
-    rng, size = np.random.default_rng(1), cells.family.size
-    t = np.where(np.isnan(x), 0, cells.family.statistics(x))
-    layers = np.array([*t, weights * ~np.isnan(x)])
-    for side, table in (cells, layers), (cells.T, layers.mT):
+    rng, t = np.random.default_rng(1), np.where(np.isnan(x), 0, cells.family.statistics(x))
+    v = weights * ~np.isnan(x)
+    assert_has_layers(cells.layers, np.array([*(t - v * cells.scoring.centre[:, None, None]), v]))
+    alpha = cells.scoring.best(cells.sums(rng.random(x.shape[1])).sum(1))
+    expected = t.T @ np.atleast_1d(alpha) - v.T * cells.family.log_partition(alpha)
+    scores = cells.scoring.coefficients(alpha) @ cells.sums(np.eye(x.shape[1]))
+    assert_allclose(scores, expected, atol=1e-9)
+
+
+def assert_has_layers(layers, matrices):
+    rng = np.random.default_rng(1)
+    for side, table in (layers, matrices), (layers.T, matrices.mT):
         rows, columns = rng.random((2, side.shape[0])), rng.random((3, side.shape[1]))
-        expected = np.einsum("sij,lj->lsi", table, columns)
-        assert_allclose(side.sums(columns), expected, atol=1e-10)
-        assert_allclose(side.sums(columns, rough=True), expected, atol=1e-5 * expected.max())
-        means = rng.normal(size=(2, 3, size))
-        gaps = table[:-1] - means[..., None, None] * table[-1]
-        expected = np.einsum("ki,lj,klsij,kltij->klst", rows, columns, gaps, gaps)
-        assert_allclose(side.scatter(rows, columns, means), expected, atol=1e-8)
+        assert_allclose(
+            side.row_sums(columns), np.einsum("sij,lj->lsi", table, columns), atol=1e-10
+        )
+        expected = np.einsum("ki,lj,sij,tij->klst", rows, columns, table, table)
+        assert_allclose(side.gram(rows, columns), expected, atol=1e-8)
+
+
+def test_layers_of_low_rank_overlap_stored_ones(held):
+    rng = np.random.default_rng(0)
+    x, left, right = rng.poisson(1, (11, 7)), rng.normal(size=(3, 2, 11)), rng.normal(size=(2, 7))
+    layers = Layers(storage.stored(held(x)), 4, lambda rows, v: [v, v**2], left, right)
+    matrices = np.array([x, x**2, 0 * x, 0 * x], float)
+    matrices[1:] += left.mT @ right
+    assert_has_layers(layers, matrices)
 
 
 @pytest.mark.parametrize("missing", [0, 0.2])
@@ -45,7 +63,7 @@ def test_sums_and_scatter(name, missing, held, parameters_of):
     x[rng.random(x.shape) < missing] = np.nan
     seen = x[~np.isnan(x)]
     family = get_family(name).adapted_to(seen)
-    cells = Cells(held(x), family)
+    cells = Cells.of(held(x), family)
     assert cells.observed == seen.size
     assert cells.log_base == pytest.approx(family.log_base(seen).sum())
     assert_matches_formulas(cells, x, 1)
@@ -69,13 +87,13 @@ def test_degree_correction_reproduces_the_margins(missing, held):
 def test_a_table_larger_than_one_part():
     x = np.random.default_rng(0).poisson(2, (700, 400)).astype(float)
     x[-1, -1] = np.nan
-    assert x.size > layouts.KEPT
-    assert_matches_formulas(Cells(x, get_family("poisson")), x, 1)
+    assert x.size > storage.KEPT
+    assert_matches_formulas(Cells.of(x, get_family("poisson")), x, 1)
 
 
 def test_sparse_entries_stored_twice_are_added_first():
     x = sparse.csr_array(([1.0, 2, 4], [0, 0, 1], [0, 2, 3]), shape=(2, 2))
-    cells = Cells(x, get_family("poisson"))
+    cells = Cells.of(x, get_family("poisson"))
     assert cells.log_base == pytest.approx(-np.log(6 * 24))
     assert x.nnz == 3
 
@@ -88,7 +106,7 @@ def test_a_value_outside_the_support_is_located(name, value, held):
     x = np.ones((9, 6))
     x[0, 1], x[7, 4] = np.nan, value
     with pytest.raises(SupportError, match=f"row 7, column 4 holds {value}") as refusal:
-        Cells(held(x), get_family(name))
+        Cells.of(held(x), get_family(name))
     assert (refusal.value.row, refusal.value.column, refusal.value.value) == (7, 4, value)
 
 
@@ -103,7 +121,7 @@ def test_a_value_outside_the_support_is_located(name, value, held):
 )
 def test_what_is_no_table_is_refused(x, message):
     with pytest.raises(ValueError, match=message):
-        Cells(x, get_family("exponential"))
+        Cells.of(x, get_family("exponential"))
 
 
 def test_degree_correction_needs_counts():

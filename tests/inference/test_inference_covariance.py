@@ -36,7 +36,7 @@ def test_it_is_the_covariance_of_complete_estimates_with_two_statistics(paramete
 def test_the_correction_is_the_inverse_hessian_where_mean_field_is_exact(name, turned):
     alpha = [[0.2], [1.2]] if name == "poisson" else [[[0, -0.5]], [[0.8, -0.3]]]
     x = simulate(name, Parameters([0.4, 0.6], [1], alpha), 300, 4, rng=0).x
-    cells = Cells(x, get_family(name))
+    cells = Cells.of(x, get_family(name))
     rough = fit_variational(cells, 2, 1, rng=0)
     rows, columns = race(cells, [(rough.rows, rough.columns)], 1e-13, rough=False)[:2]
     fit = Fit.at(cells, rows, columns)
@@ -60,7 +60,7 @@ def test_the_correction_is_the_inverse_hessian_where_mean_field_is_exact(name, t
 
 
 def test_certain_labels_need_no_correction(binary):
-    cells = Cells(simulate("bernoulli", binary, 600, 600, rng=0).x, get_family("bernoulli"))
+    cells = Cells.of(simulate("bernoulli", binary, 600, 600, rng=0).x, get_family("bernoulli"))
     result = uncertainty(cells, fit_variational(cells, 3, 3, rng=0))
     assert_allclose(result.corrected, result.plug_in, atol=1e-8)
 
@@ -69,7 +69,7 @@ def coverage(samples, name, means):
     """How often the plug-in and the robust intervals hold the true block means."""
     family, hits = get_family(name), []
     for x, z, w in samples:
-        cells = Cells(x, family)
+        cells = Cells.of(x, family)
         fit = fit_variational(cells, *means.shape, rng=0)
         order = np.ix_(
             *(align(*side)[0] for side in zip((z, w), fit.labels, means.shape, strict=True))

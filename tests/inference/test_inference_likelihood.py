@@ -46,7 +46,7 @@ def test_reference_values(case):
     assert result.value == pytest.approx(case["log_likelihood"], abs=1e-9)
     complete = complete_log_likelihood(x, name, theta, case["row_labels"], case["column_labels"])
     assert complete == pytest.approx(case["complete_log_likelihood"], abs=1e-9)
-    _, weights, rows = Labellings.all(Cells(x, get_family(name)), theta.rho.size).given(theta)
+    _, weights, rows = Labellings.all(Cells.of(x, get_family(name)), theta.rho.size).given(theta)
     assert_allclose(np.tensordot(weights, rows, 1).T, case["row_posterior"], atol=1e-9)
 
 
@@ -111,7 +111,10 @@ def test_a_very_small_tolerance_can_be_met(binary):
 def test_a_run_of_few_particles_is_unbiased(way, binary, monkeypatch):
     rng = np.random.default_rng(0)
     x = simulate("bernoulli", binary, 12, 7, rng).x
-    cells, exact = Cells(x, get_family("bernoulli")), log_likelihood(x, "bernoulli", binary).value
+    cells, exact = (
+        Cells.of(x, get_family("bernoulli")),
+        log_likelihood(x, "bernoulli", binary).value,
+    )
     if way == "in blocks":
         monkeypatch.setattr(posterior, "NUMBERS", 400)
     if way == "guided":
@@ -181,7 +184,7 @@ def test_the_mle_is_never_below_the_variational_estimate(shape, particles, binar
     rng = np.random.default_rng(0)
     for _ in range(2):
         x = simulate("poisson", binary, *shape, rng).x
-        cells = Cells(x, get_family("poisson"))
+        cells = Cells.of(x, get_family("poisson"))
         start = fit_variational(cells, 3, 3, rng)
         mle = fit_mle(cells, start.theta, rng, particles)
         before, after = (log_likelihood(x, "poisson", fit.theta).value for fit in (start, mle))

@@ -9,7 +9,8 @@ from scipy.special import entr
 from lbmlib import Parameters, complete_estimate, get_family, label_distance, simulate
 from lbmlib.arrays import one_hot
 from lbmlib.families.catalogue import EXTENSIONS, built_in
-from lbmlib.inference.cells import Cells, degree_corrected
+from lbmlib.inference.cells import Cells
+from lbmlib.inference.degrees import degree_corrected
 from lbmlib.inference.uncertainty.covariance import uncertainty
 from lbmlib.inference.uncertainty.intervals import intervals
 from lbmlib.inference.variational.search import fit_variational, polish, race
@@ -19,7 +20,7 @@ FAMILIES = [*built_in(), *EXTENSIONS]
 
 
 def cells_of(x, name):
-    return Cells(x, get_family(name).adapted_to(x[~np.isnan(x)]))
+    return Cells.of(x, get_family(name).adapted_to(x[~np.isnan(x)]))
 
 
 def naive_elbo(x, family, fit):

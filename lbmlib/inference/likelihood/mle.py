@@ -6,7 +6,6 @@ import numpy as np
 
 from lbmlib.arrays import Array, Seed, one_hot
 from lbmlib.families import FamilyLike
-from lbmlib.inference import steps
 from lbmlib.inference.cells import Cells, cells_for
 from lbmlib.inference.likelihood.observed import MOST_NUMBERS, oriented
 from lbmlib.inference.likelihood.posterior import Labellings
@@ -35,7 +34,37 @@ class MaximumLikelihood(NamedTuple):
 def maximum_likelihood(
     x: Any, family: FamilyLike, g: int, m: int, rng: Seed = None, particles: int = 4096
 ) -> MaximumLikelihood:
-    """The MLE. It is exact where `particles` covers every labelling of the shorter side."""
+    """The maximum-likelihood estimate, by EM on the exact posterior of the labels.
+
+    Parameters
+    ----------
+    x : array or sparse matrix of shape (n, d)
+        The table, with NaN for a missing cell.
+    family : str, dict or Family
+        The law of a cell.
+    g : int
+        The number of row groups, up to 12.
+    m : int
+        The number of column groups, up to 12.
+    rng : int, numpy.random.Generator or None
+        The source of randomness.
+    particles : int
+        The labellings that stand for the posterior. The estimate is exact if they cover every
+        labelling of the shorter side.
+
+    Returns
+    -------
+    MaximumLikelihood
+        A named tuple with `theta`, `log_likelihood`, `exact`, `converged`, and the memberships
+        `rows` (g, n) and `columns` (m, d) at the most probable labelling of the shorter side.
+
+    Examples
+    --------
+    >>> x = [[9, 8, 0], [7, 9, 1], [0, 1, 8], [1, 0, 9]]
+    >>> mle = lbmlib.maximum_likelihood(x, "poisson", 2, 2, rng=0)
+    >>> mle.exact, mle.theta.pi.round(2).tolist()
+    (True, [0.5, 0.5])
+    """
     cells, rng = cells_for(x, family), np.random.default_rng(rng)
     if not (
         1 <= g <= min(cells.shape[0], MOST_GROUPS) and 1 <= m <= min(cells.shape[1], MOST_GROUPS)
@@ -94,21 +123,21 @@ def _ascend(posterior: Labellings, theta: Parameters) -> tuple[Parameters, float
         value, weights, rows = posterior.given(at)
         row_counts, column_counts, totals = posterior.expectations(weights, rows)
         shares = row_counts / row_counts.sum(), column_counts / column_counts.sum()
-        return value, Parameters(*shares, steps.best_alpha(cells, totals))
+        return value, Parameters(*shares, cells.scoring.best(totals))
 
     for cycle in range(MOST_CYCLES):
         value, once = step(theta)
         improved, twice = step(once)
         if improved - value < TOLERANCE + 1e-14 * abs(value):
             return once, improved, 3 * cycle + 2, True
-        origin, (g, m) = theta.vector(), theta.groups
+        origin = theta.vector()
         move = once.vector() - origin
         bend = twice.vector() - once.vector() - move
         length = np.clip(np.linalg.norm(move) / (np.linalg.norm(bend) + 1e-300), 1, 30)
         leap = origin + 2 * length * move + length**2 * bend
         theta = twice
         if (
-            leap[: g + m].min() > 0
+            leap[theta.layout.proportions].min() > 0
             and cells.family.admits((far := theta.from_vector(leap)).alpha).all()
         ):
             reached, after = step(far)

@@ -62,7 +62,7 @@ class Modes:
 
     def _climb(self, labels: Array) -> None:
         """EM on the column labels alone. A path ends where it meets one already taken."""
-        terms = steps.coefficients(self.cells.family, self.theta.alpha).swapaxes(0, 1)
+        terms = self.cells.scoring.coefficients(self.theta.alpha).swapaxes(0, 1)
         log_rho = finite_log(self.theta.rho)
         for _ in range(MOST_STEPS):
             fresh = {

@@ -45,10 +45,38 @@ def log_likelihood(
     tolerance: float = 0.01,
     most_particles: int = 8192,
 ) -> Likelihood:
-    """log p(x; theta): exact if the shorter side can be enumerated, and estimated otherwise.
+    """The observed log-likelihood: exact if the shorter side can be enumerated, else estimated.
 
-    `exact` forces one way or the other. An estimate raises its number of particles until its
-    standard error is under `tolerance`, and warns if `most_particles` are not enough.
+        log p(x; theta) = log sum over every (z, w) of p(x, z, w; theta)
+
+    Parameters
+    ----------
+    x : array or sparse matrix of shape (n, d)
+        The table, with NaN for a missing cell.
+    family : str, dict or Family
+        The law of a cell.
+    theta : Parameters
+        The parameter.
+    rng : int, numpy.random.Generator or None
+        The source of randomness.
+    exact : bool or None
+        Forces the exact sum, or the estimate by a particle filter.
+    tolerance : float
+        An estimate raises its number of particles until its standard error is under this.
+    most_particles : int
+        The limit on that number. If it is not enough, the result warns.
+
+    Returns
+    -------
+    Likelihood
+        The named tuple of `value` (log b included), `standard_error`, `exact` and `converged`.
+
+    Examples
+    --------
+    >>> theta = lbmlib.Parameters([0.5, 0.5], [1], [[-2], [2]])
+    >>> found = lbmlib.log_likelihood([[1]], "bernoulli", theta)
+    >>> round(found.value, 4), found.exact
+    (-0.6931, True)
     """
     cells, theta = oriented(*cells_at(x, family, theta))
     (n, d), (g, m) = cells.shape, theta.groups

@@ -20,7 +20,7 @@ NEGLIGIBLE = 1e-6  # of the heaviest particle's weight: lighter ones are thinned
 def cell_log_densities(cells: Cells, theta: Parameters) -> Iterator[tuple[int, Array]]:
     """log phi(x_ij; alpha_kl) - log b, as (first column, array (columns, m, g, n)) in blocks."""
     (n, d), (g, m) = cells.shape, theta.groups
-    terms = steps.coefficients(cells.family, theta.alpha).swapaxes(0, 1).reshape(g * m, -1)
+    terms = cells.scoring.coefficients(theta.alpha).swapaxes(0, 1).reshape(g * m, -1)
     step = max(NUMBERS // max(g * m * n, d), 1)
     for first in range(0, d, step):
         picks = np.eye(min(step, d - first), d, first)
@@ -80,7 +80,7 @@ class Labellings:
     def terms(self, theta: Parameters) -> tuple[Array, Array]:
         """Each labelling's term of p(x; theta), as a log (P,), and its row posteriors (P, g, n)."""
         sums, counts = self._sums
-        terms = steps.coefficients(self.cells.family, theta.alpha)
+        terms = self.cells.scoring.coefficients(theta.alpha)
         rows, evidence = steps.posterior(steps.row_scores(terms, finite_log(theta.pi), sums))
         log_prior = x_log_y(counts, theta.rho).sum(1)
         return self.cells.log_base + evidence + log_prior + self.corrections, rows

@@ -6,7 +6,8 @@ import numpy as np
 
 from lbmlib.arrays import Array, x_log_y
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.steps import best_alpha, block_totals, coefficients
+from lbmlib.inference.scoring import standardised_residuals
+from lbmlib.inference.steps import block_totals
 
 SEEDS_PER_BUD = 8
 BUD_STEPS = 6
@@ -31,22 +32,15 @@ class Moves:
 
     def _residuals(self) -> Array:
         """Each row's sums over column groups, standardised within its own group: (m size, n)."""
-        family, shape = self.cells.family, (*self.totals.shape[:2], -1)
-        alpha = best_alpha(self.cells, self.totals, rough=True)
-        means = family.mean(alpha).reshape(shape).transpose(1, 2, 0)
-        variances = (
-            family.variance(alpha).reshape(shape)[..., :: family.size + 1].transpose(1, 2, 0)
-        )
-        weights = np.abs(self.sums[:, -1:])
-        residuals = self.sums[:, :-1] - weights * means[..., self.labels]
-        residuals /= np.sqrt((weights + 1e-3) * variances[..., self.labels])
+        alpha = self.cells.scoring.best(self.totals, rough=True)
+        residuals = standardised_residuals(self.cells.scoring, alpha, self.labels, self.sums)
         return residuals.reshape(-1, self.labels.size)
 
     @cached_property
     def merge_losses(self) -> Array:
         """About the least that merging k < k' could lose: (g, g), infinite elsewhere."""
         merged = (self.totals[:, None] + self.totals) / 2
-        terms = coefficients(self.cells.family, best_alpha(self.cells, merged, rough=True))
+        terms = self.cells.scoring.coefficients(self.cells.scoring.best(merged, rough=True))
         sizes = self.sizes[:, None] + self.sizes
         fit = (terms * merged).sum((2, 3))
         alone = fit.diagonal() + x_log_y(self.sizes, self.sizes)

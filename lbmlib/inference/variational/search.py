@@ -71,8 +71,8 @@ class Fit:
 def _update(cells: Cells, rows: Array, columns: Array, rough: bool) -> tuple[Array, Array]:
     """An M step, then the rows' E step."""
     sums = cells.sums(columns, rough)
-    alpha = steps.best_alpha(cells, steps.block_totals(rows, sums), rough)
-    terms = steps.coefficients(cells.family, alpha)
+    alpha = cells.scoring.best(steps.block_totals(rows, sums), rough)
+    terms = cells.scoring.coefficients(alpha)
     return steps.posterior(steps.row_scores(terms, steps.log_shares(rows), sums))
 
 

@@ -37,13 +37,15 @@ def embed(cells: Cells, rank: int, rng: np.random.Generator) -> tuple[Array, Arr
     """Rows (r, n) and columns (r, d) on the leading singular vectors of the residuals."""
     sides = cells, cells.T
     damping = [1 / np.sqrt(effect + 0.2) for effect in cells.effects] if cells.effects else [1, 1]
-    spread = np.diag(np.atleast_2d(cells.family.variance(cells.grand_alpha())))[:, None] ** 0.5
+    alpha = cells.scoring.best(cells.sums(np.ones(cells.shape[1]), rough=True).sum(1), rough=True)
+    spread = np.sqrt(np.abs(cells.scoring.information(alpha)[..., -1].diagonal()))
+    slopes = cells.scoring.slopes(alpha) / spread[:, None]
     width = rank + OVERSAMPLING
     basis, points = rng.standard_normal((width, cells.shape[1])), [np.empty(0), np.empty(0)]
     for step in range(2 * POWER_STEPS + 1):
         side = step % 2
         sums = sides[side].sums(basis * damping[1 - side], rough=True)
-        residuals = (sums[:, :-1] - sums[:, -1:] * cells.grand_mean[:, None]) / spread
+        residuals = slopes @ sums
         residuals = residuals.reshape(-1, sums.shape[-1]) * damping[side]
         values, vectors = np.linalg.eigh(residuals @ residuals.T)
         scores = vectors[:, : -width - 1 : -1].T @ residuals

@@ -12,7 +12,6 @@ from lbmlib.families import Family
 from lbmlib.families.catalogue import family_from_data
 from lbmlib.model.parameters import Parameters
 
-ESTIMATORS = ("complete", "variational", "mle")
 MATRIX = ("parameter", "other_parameter")
 Size = tuple[int, int]
 

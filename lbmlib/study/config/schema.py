@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, StringConstraints
 
 from lbmlib.families.formula import number
 from lbmlib.families.spec import FamilySpec, Formula, Number, Section
-from lbmlib.study.config.design import ESTIMATORS
+from lbmlib.study.estimators import ESTIMATORS
 
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"
 Name = Annotated[str, BeforeValidator(str), StringConstraints(pattern=NAME)]

@@ -1,119 +1,138 @@
 """The align stage: estimates renumbered to match the true labels, as one labelled dataset."""
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from lbmlib.arrays import Array
-from lbmlib.inference.uncertainty.intervals import intervals
+from lbmlib.families import Family
+from lbmlib.inference.uncertainty.intervals import intervals, quantities
 from lbmlib.io.netcdf import Variables
-from lbmlib.model.labels import align
-from lbmlib.model.parameters import vector_order
-from lbmlib.study.config.design import ESTIMATORS, MATRIX, Design, Size
+from lbmlib.model.labels import align_each
+from lbmlib.model.parameters import Parameters
+from lbmlib.study.config.design import MATRIX, Design
+from lbmlib.study.estimators import ESTIMATORS
 
 METHODS = ("plug_in", "corrected", "robust")
-Entry = tuple[str, tuple[str, ...], Array]
+CELL = ("estimator", "n", "d")
 
 
-def parameter_names(design: Design) -> list[str]:
-    theta = design.theta()
-    parts = {"pi": theta.pi, "rho": theta.rho, "alpha": theta.alpha}
-    return [f"{name}{list(at)}" for name, part in parts.items() for at in np.ndindex(part.shape)]
+class Variable(NamedTuple):
+    dimensions: tuple[str, ...]  # after `replicate`, which is the first axis of the values
+    values: Array
 
 
-def _aligned(
-    design: Design, size: Size, chunk: dict[str, Array], estimator: str
-) -> Iterator[Entry]:
-    """One estimator's variables, replicates first. One permutation pair moves all of theta."""
-    fit = {name.split(".")[1]: chunk[name] for name in chunk if name.startswith(f"{estimator}.")}
-    (g, m), family, theta = design.groups, design.fit_family, design.target(size)
-    permutations = []
-    for side, groups in ("row", g), ("column", m):
-        pairs = zip(chunk[f"{side}_labels"], fit.pop(f"{side}_labels"), strict=True)
-        matches, wrong = map(np.array, zip(*(align(*pair, groups) for pair in pairs), strict=True))
-        permutations.append(matches)
-        yield f"{side}_permutation", (f"{side}_group",), matches
-        yield f"mislabelled_{side}s", (), wrong
-    order = vector_order(permutations[0], permutations[1], family.size)
-    each = np.arange(len(order))[:, None]
-    estimate = fit.pop("estimate")[each, order]
-    yield "pi", ("row_group",), estimate[:, :g]
-    yield "rho", ("column_group",), estimate[:, g : g + m]
-    blocks = ("row_group", "column_group", "statistic")[: theta.alpha.ndim]
-    yield "alpha", blocks, estimate[:, g + m :].reshape(-1, *theta.alpha.shape)
-    for method in (method for method in METHODS if method in fit):
-        covariance = fit.pop(method)[each[..., None], order[:, :, None], order[:, None]].astype(
-            float
-        )
-        yield f"{method}_se", ("parameter",), np.sqrt(covariance.diagonal(0, 1, 2))
-        yield f"{method}_covariance", MATRIX, covariance
+def aligned(
+    fit: dict[str, Array], z: Array, w: Array, family: Family, truth: Parameters
+) -> dict[str, Variable]:
+    """One estimator's quantities, numbered like the true labels z (replicates, n) and w.
+
+    One pair of permutations, chosen by the labels, moves all of theta and its covariances.
+    """
+    layout, fit = truth.layout, dict(fit)
+    s, wrong_rows = align_each(z, fit.pop("row_labels"), layout.g)
+    t, wrong_columns = align_each(w, fit.pop("column_labels"), layout.m)
+    order = layout.order(s, t)
+    estimates = np.take_along_axis(fit.pop("estimate"), order, 1)
+    pi, rho, alpha = layout.split(estimates)
+    found = {
+        "row_permutation": Variable(("row_group",), s),
+        "mislabelled_rows": Variable((), wrong_rows),
+        "column_permutation": Variable(("column_group",), t),
+        "mislabelled_columns": Variable((), wrong_columns),
+        "pi": Variable(("row_group",), pi),
+        "rho": Variable(("column_group",), rho),
+        "alpha": Variable(("row_group", "column_group", "statistic")[: truth.alpha.ndim], alpha),
+    }
+    replicate = np.arange(len(order))[:, None, None]
+    for method in [method for method in METHODS if method in fit]:
+        covariances = fit.pop(method)[replicate, order[:, :, None], order[:, None, :]].astype(float)
+        found[f"{method}_se"] = Variable(("parameter",), np.sqrt(covariances.diagonal(0, 1, 2)))
+        found[f"{method}_covariance"] = Variable(MATRIX, covariances)
         if method == "robust":
-            found = intervals(family, (g, m), estimate, covariance)
-            truth = intervals(family, (g, m), theta.vector(), covariance[0])
-            hits = {
-                name: ((low <= truth[name].estimate) & (truth[name].estimate <= high)).reshape(
-                    len(low), -1
-                )
-                for name, (_, low, high) in found.items()
-            }
-            yield "proportions_covered", (), np.hstack([hits.pop("pi"), hits.pop("rho")]).mean(1)
-            yield "blocks_covered", (), np.hstack(list(hits.values())).mean(1)
-    for name, values in fit.items():
-        yield name, (), values
+            found |= shares_covered(estimates, covariances, family, truth)
+    return found | {name: Variable((), values) for name, values in fit.items()}
+
+
+def shares_covered(
+    estimates: Array, covariances: Array, family: Family, truth: Parameters
+) -> dict[str, Variable]:
+    """In each replicate, the share of lbmlib's intervals that hold the true value."""
+    true = quantities(family, truth.groups, truth.vector())
+    hits = {}
+    for name, (_, low, high) in intervals(family, truth.groups, estimates, covariances).items():
+        holds = np.where(np.isnan(low + high), np.nan, (low <= true[name]) & (true[name] <= high))
+        hits[name] = holds.reshape(len(estimates), -1)
+    proportions = np.hstack([hits.pop("pi"), hits.pop("rho")])
+    return {
+        "proportions_covered": Variable((), proportions.mean(1)),
+        "blocks_covered": Variable((), np.hstack(list(hits.values())).mean(1)),
+    }
 
 
 def gather(design: Design, chunks: Iterable[Variables]) -> xr.Dataset:
-    """A scenario's estimates on (estimator, n, d, replicate), NaN where nothing was run."""
-    estimators = list(dict.fromkeys([*ESTIMATORS, *design.estimators]))
-    ns, ds = (sorted(set(side)) for side in zip(*design.sizes, strict=True))
-    variables: dict[str, Any] = {}
-    for variables_of_chunk in chunks:
-        wanted = variables_of_chunk["replicate"][1] < design.replicates
-        chunk = {name: values[wanted] for name, (_, values) in variables_of_chunk.items()}
-        n, d = chunk["row_labels"].shape[1], chunk["column_labels"].shape[1]
+    """A scenario's estimates on (estimator, n, d, replicate), NaN where nothing was run.
+
+    Covariance matrices are averaged over the replicates.
+    """
+    dataset = _empty(design)
+    for stored in chunks:
+        n, d = (stored[f"{side}_labels"][1].shape[1] for side in ("row", "column"))
+        count = design.replicates
+        wanted = stored["replicate"][1] < count
+        chunk = {name: values[wanted] for name, (_, values) in stored.items()}
+        truth = (
+            chunk["row_labels"],
+            chunk["column_labels"],
+            design.fit_family,
+            design.target((n, d)),
+        )
         for estimator in design.estimators:
-            cell = estimators.index(estimator), ns.index(n), ds.index(d)
-            for name, dimensions, values in _aligned(design, (n, d), chunk, estimator):
-                averaged = dimensions == MATRIX
-                if name not in variables:
-                    leading = ("estimator", "n", "d", "replicate")[: 4 - averaged]
-                    shape = (len(estimators), len(ns), len(ds), design.replicates)[: len(leading)]
-                    variables[name] = (
-                        (*leading, *dimensions),
-                        np.full((*shape, *values.shape[1:]), np.nan),
-                    )
-                array = variables[name][1]
-                if averaged:
+            prefix = f"{estimator}."
+            fit = {key.removeprefix(prefix): chunk[key] for key in chunk if key.startswith(prefix)}
+            labels = zip(CELL, (estimator, n, d), strict=True)
+            cell = tuple(dataset.indexes[name].get_loc(label) for name, label in labels)
+            for name, variable in aligned(fit, *truth).items():
+                target = _values(dataset, name, variable)[cell]
+                if variable.dimensions == MATRIX:
                     # Summed one by one, so that the rounding does not depend on the chunks.
-                    terms = [np.nan_to_num(array[cell])[None], values / design.replicates]
-                    array[cell] = np.concatenate(terms).cumsum(0)[-1]
+                    terms = np.concatenate([np.nan_to_num(target)[None], variable.values / count])
+                    target[:] = terms.cumsum(0)[-1]
                 else:
-                    array[cell][chunk["replicate"]] = values
-    (g, m), names = design.groups, parameter_names(design)
+                    target[chunk["replicate"]] = variable.values
+    return dataset
+
+
+def _empty(design: Design) -> xr.Dataset:
+    layout = design.theta().layout
+    ns, ds = (sorted(set(side)) for side in zip(*design.sizes, strict=True))
     coordinates = {
-        "estimator": estimators,
+        "estimator": list(dict.fromkeys([*ESTIMATORS, *design.estimators])),
         "n": ns,
         "d": ds,
         "replicate": np.arange(design.replicates),
-        "row_group": np.arange(g),
-        "column_group": np.arange(m),
-        "parameter": names,
-        "other_parameter": names,
+        "row_group": np.arange(layout.g),
+        "column_group": np.arange(layout.m),
+        **dict.fromkeys(MATRIX, layout.names),
     }
     attributes = {
         "config": json.dumps(design.config),
         "seed": design.seed,
         "design": design.to_json(),
     }
-    dataset = xr.Dataset(variables, coordinates, attributes)
-    for variable in dataset.data_vars.values():
+    return xr.Dataset(coords=coordinates, attrs=attributes)
+
+
+def _values(dataset: xr.Dataset, name: str, like: Variable) -> Array:
+    """The array of the dataset's variable, which is added, full of NaN, if it is new."""
+    if name not in dataset:
+        leading = CELL if like.dimensions == MATRIX else (*CELL, "replicate")
+        shape = (*(dataset.sizes[dimension] for dimension in leading), *like.values.shape[1:])
         # Most (n, d) cells of a path are empty, and compress to nothing.
-        variable.encoding = {
-            "zlib": True,
-            "complevel": 1,
-            "chunksizes": (1, 1, 1, *variable.shape[3:]),
-        }
-    return dataset
+        encoding = {"zlib": True, "complevel": 1, "chunksizes": (1, 1, 1, *shape[len(CELL) :])}
+        dimensions = (*leading, *like.dimensions)
+        dataset[name] = xr.Variable(dimensions, np.full(shape, np.nan), encoding=encoding)
+    return dataset.variables[name].values

@@ -11,7 +11,7 @@ from lbmlib.inference import steps
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.likelihood.posterior import Labellings
 from lbmlib.inference.uncertainty.covariance import theoretical_covariance
-from lbmlib.model.parameters import Parameters, vector_order
+from lbmlib.model.parameters import Parameters
 from lbmlib.model.simulation import Sample
 from lbmlib.model.symmetry import TOLERANCE, permutation_pairs
 from lbmlib.study.config.design import Design
@@ -26,13 +26,13 @@ _pairs = cache(permutation_pairs)
 
 def measure(design: Design, sample: Sample, rng: np.random.Generator) -> dict[str, float]:
     """Log-likelihoods at the truth and at one random theta of each kind, relative to p_c(truth)."""
-    cells, truth = Cells(sample.x, design.family), design.theta()
+    cells, truth = Cells.of(sample.x, design.family), design.theta()
     z, w = one_hot(sample.row_labels, truth.pi.size), one_hot(sample.column_labels, truth.rho.size)
     totals, (s, t) = steps.block_totals(z, cells.sums(w)), _pairs(*truth.groups)
     found: dict[str, Any] = {}
     origin = 0.0  # log p_c(truth), once the first turn has set it
     for kind, theta in {"truth": truth, **_alternatives(cells, truth, rng)}.items():
-        terms = steps.coefficients(cells.family, theta.alpha)[s[:, :, None], t[:, None]]
+        terms = cells.scoring.coefficients(theta.alpha)[s[:, :, None], t[:, None]]
         labels = np.log(theta.pi)[s] @ z.sum(1) + np.log(theta.rho)[t] @ w.sum(1)
         complete = (terms * totals).sum((1, 2, 3)) + labels + cells.log_base
         origin = origin or complete[0]
@@ -65,7 +65,7 @@ def _wrong_share(true: Array, drawn: Array) -> Array:
 
 def _orbit(theta: Parameters) -> Array:
     """theta^{s,t} as vectors, for every pair of permutations."""
-    return theta.vector()[vector_order(*_pairs(*theta.groups))]
+    return theta.vector()[theta.layout.order(*_pairs(*theta.groups))]
 
 
 def _fixes(theta: Parameters) -> Array:
@@ -107,7 +107,7 @@ def _nearby(
 
 def _mean_field_bound(cells: Cells, theta: Parameters, columns: Array) -> float:
     """The ELBO at theta, ascending from the true column labels."""
-    terms = steps.coefficients(cells.family, theta.alpha)
+    terms = cells.scoring.coefficients(theta.alpha)
     for _ in range(MEAN_FIELD_STEPS):
         rows = steps.posterior(steps.row_scores(terms, np.log(theta.pi), cells.sums(columns)))[0]
         scores = steps.row_scores(terms.swapaxes(0, 1), np.log(theta.rho), cells.T.sums(rows))

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.model.parameters import vector_order
 from lbmlib.model.symmetry import symmetries
 from lbmlib.study.claims import normality
 from lbmlib.study.claims.statement import Check, Page, Statement, vanishes, with_estimators
@@ -28,7 +27,10 @@ def mirrors(evidence: Evidence) -> Array:
     rows, columns = map(np.array, zip(*symmetries(evidence.thetas[-1]), strict=True))
     basis = evidence.unwhiten(np.eye(evidence.free.size))
     return np.array(
-        [evidence.whiten(basis[..., order])[-1] for order in vector_order(rows, columns)]
+        [
+            evidence.whiten(basis[..., order])[-1]
+            for order in evidence.thetas[-1].layout.order(rows, columns)
+        ]
     )
 
 
@@ -86,7 +88,7 @@ def variational(evidence: Evidence) -> Iterator[Check]:
     if evidence.symmetries == 1 and evidence.truth.shape[1] > 3:
         estimates = evidence.errors("variational") + evidence.truth[:, None]
         s, t = (evidence.along(f"{side}_permutation", "variational") for side in ("row", "column"))
-        undo = np.argsort(vector_order(s.astype(int), t.astype(int)))
+        undo = np.argsort(evidence.thetas[-1].layout.order(s.astype(int), t.astype(int)))
         raw = np.take_along_axis(estimates, undo, 2) - evidence.truth[:, None]
         yield normality.needing_labels(normality.bias(evidence.whiten(raw))).as_control(
             "no alignment"

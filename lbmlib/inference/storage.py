@@ -63,3 +63,13 @@ class Sparse:
         """The row and column of one cell that is not stored."""
         row = int(np.argmin(np.diff(self._x.indptr)))
         return row, int(np.setdiff1d(np.arange(self.shape[1]), self._x[[row]].indices)[0])
+
+
+Storage = Dense | Sparse
+
+
+def stored(x: Any) -> Storage:
+    table = Sparse(x) if hasattr(x, "tocsr") else Dense(x)
+    if len(table.shape) != 2 or 0 in table.shape:
+        raise ValueError(f"a table needs rows and columns, not the shape {table.shape}")
+    return table
