@@ -35,6 +35,8 @@ def derive(name: str, spec: FamilySpec) -> dict[str, Any]:
     _refuse_huge(definition["log_partition"], alphas[np.abs(PROBES[inside]) <= 2], spec.constants)
     symbols = {symbol: sympy.Symbol(symbol) for symbol in ["alpha", *spec.constants]}
     expression = evaluate(definition["log_partition"], symbols, SYMPY)
+    if expression.diff(symbols["alpha"]).has(sympy.Derivative):
+        raise ValueError("log_partition: the order of a Bessel function cannot depend on alpha")
     curves, values = {}, {}
     for key in "log_partition", "mean", "variance":
         curves[key], values[key] = _curve(expression, alphas, spec.constants)

@@ -1,5 +1,6 @@
 """Families by name or by description, and families as plain data."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
@@ -14,6 +15,7 @@ from lbmlib.families.one_parameter import OneParameterFamily
 
 FamilyLike = Family | str | Mapping[str, Any]
 EXTENSIONS: dict[str, Any] = {family.name: family for family in (Gaussian, Categorical)}
+RANGES = "support", "natural_range"
 
 
 @cache
@@ -67,13 +69,20 @@ def _refuse_unknown(name: str, given: Mapping[str, float], known: Mapping[str, f
 
 
 def family_to_data(family: Any) -> dict[str, Any]:
-    """The family as data that JSON can hold."""
+    """The family as data that JSON can hold: an infinite end of a range is None."""
     if isinstance(family, OneParameterFamily):
-        return family.definition
+        return family.definition | {
+            key: [None if math.isinf(end) else end for end in family.definition[key]]
+            for key in RANGES
+        }
     return {"name": family.name, "settings": asdict(family)}
 
 
 def family_from_data(data: dict[str, Any]) -> Family:
     if "settings" in data:
         return EXTENSIONS[data["name"]](**data["settings"])
-    return OneParameterFamily(data)
+    return OneParameterFamily(data | {key: _ends(*data[key]) for key in RANGES})
+
+
+def _ends(low: float | None, high: float | None) -> tuple[float, float]:
+    return -math.inf if low is None else low, math.inf if high is None else high

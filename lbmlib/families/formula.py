@@ -11,7 +11,9 @@ import numpy as np
 ELEMENTARY = ("exp", "expm1", "log", "log1p", "sqrt", "abs")
 TRIGONOMETRIC = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 SPECIAL = ("gamma", "loggamma", "digamma", "polygamma", "factorial", "erf", "erfc")
-FUNCTIONS = ELEMENTARY + TRIGONOMETRIC + SPECIAL
+BESSEL = {"besseli": "iv", "besselk": "kv"}  # modified, with their names in scipy.special
+FUNCTIONS = (*ELEMENTARY, *TRIGONOMETRIC, *SPECIAL, *BESSEL)
+WITH_ORDER = ("polygamma", *BESSEL)  # called as f(order, x)
 OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.USub, ast.UAdd)
 LONGEST = 2000
 HIGHEST_POWER = 100
@@ -33,6 +35,7 @@ def _special(name: str) -> Callable[..., Any]:
 NUMPY: dict[str, Any] = {
     **{name: getattr(np, name) for name in ELEMENTARY + TRIGONOMETRIC},
     **{name: _special(name) for name in SPECIAL},
+    **{name: _special(in_scipy) for name, in_scipy in BESSEL.items()},
     "pi": math.pi,
     "number": np.float64,
 }
@@ -91,8 +94,9 @@ def _check(node: ast.expr, names: set[str]) -> float | None:
         case ast.BinOp(op=operator, left=left, right=right) if isinstance(operator, OPERATORS):
             parts = [left, right]
         case ast.Call(func=ast.Name(id=name), args=parts, keywords=[]) if name in FUNCTIONS:
-            if len(parts) != 1 + (name == "polygamma"):
-                raise FormulaError(f"{name} is given the wrong number of arguments")
+            if len(parts) != 1 + (name in WITH_ORDER):
+                usage = f"{name}(order, x)" if name in WITH_ORDER else f"{name}(x)"
+                raise FormulaError(f"{name} is given the wrong number of arguments: write {usage}")
         case _:
             raise FormulaError(
                 f"'{ast.unparse(node)}' is not mathematics: "
@@ -101,7 +105,8 @@ def _check(node: ast.expr, names: set[str]) -> float | None:
     values = [_check(part, names) for part in parts]
     if isinstance(getattr(node, "op", None), ast.Pow) and abs(values[1] or 0) > HIGHEST_POWER:
         raise FormulaError(f"the power {values[1]:g} is too large: the limit is {HIGHEST_POWER}")
-    if len(values) == 2 and isinstance(node, ast.Call) and values[0] not in range(HIGHEST_POWER):
+    is_polygamma = isinstance(node, ast.Call) and ast.unparse(node.func) == "polygamma"
+    if is_polygamma and values[0] not in range(HIGHEST_POWER):
         raise FormulaError(f"polygamma's order must be a whole number below {HIGHEST_POWER}")
     if None in values:
         return None
