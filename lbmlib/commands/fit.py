@@ -9,7 +9,7 @@ from lbmlib.fit.settings import Settings, add_options
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("table", type=Path, metavar="TABLE", help="CSV, TSV, xlsx, Matrix Market, npz or netCDF")
+    add("table", type=Path, metavar="TABLE", help="text, xlsx, Parquet, mtx, npz or netCDF")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
     add("--configfile", metavar="F", help="a config with families of your own")
     add_options(parser)

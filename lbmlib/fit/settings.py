@@ -44,7 +44,8 @@ class Settings:
 
 
 MODEL = "family", "row_clusters", "column_clusters", "max_clusters", "degree_corrected", "seed"
-READING = "layout", "header", "row_names", "absent", "decimal", "sheet", "variable", "drop"
+READING = ("layout", "header", "row_names", "absent", "decimal", "encoding", "sheet", "variable",
+           "drop", "long")  # fmt: skip
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -65,6 +66,9 @@ def add_options(parser: ArgumentParser) -> None:
     add("--row-names", action=BooleanOptionalAction, help="the first column holds row names")
     add("--absent", choices=["zero", "missing"], help="the pairs that a long file does not list")
     add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    add("--long", nargs=3, metavar=("ROW", "COLUMN", "VALUE"),
+        help="a long file's three columns, by name or by position from 1")  # fmt: skip
+    add("--encoding", help="of text that is neither UTF-8 nor marked as UTF-16, such as cp1252")
     add("--sheet", help="the sheet of a workbook")
     add("--variable", help="the array of a netCDF or npz file")
     add("--drop", action="extend", nargs="+", metavar="COLUMN",

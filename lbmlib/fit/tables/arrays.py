@@ -14,7 +14,22 @@ from .table import Table, TableError, as_names
 def as_table(x: Any, *, categorical: bool = False) -> Table:
     """Check an array, nested lists, a DataFrame, a DataArray or a sparse matrix.
 
-    Words are refused unless `categorical`. A float64 ndarray is shared, not copied.
+    Parameters
+    ----------
+    x : (n, d) table
+        NaN is missing. A float64 ndarray is shared, not copied.
+    categorical : bool
+        Whether words are categories. Otherwise they are refused.
+
+    Returns
+    -------
+    Table
+        The (n, d) values, with their names.
+
+    Examples
+    --------
+    >>> lbmlib.as_table([["yes", "no"], ["?", "yes"]]).values.tolist()
+    [[1.0, 0.0], [nan, 1.0]]
     """
     if isinstance(x, Table):
         return x
@@ -25,11 +40,7 @@ def as_table(x: Any, *, categorical: bool = False) -> Table:
         return _from_array(x.values, categorical, *names[:2])
     if _is_a(x, "scipy.sparse", "sparray") or _is_a(x, "scipy.sparse", "spmatrix"):
         return _from_sparse(x)
-    try:
-        array = x if isinstance(x, np.ndarray) else np.array(x, dtype=object)
-    except ValueError as error:
-        raise TableError(f"The rows do not form a table: {error}.") from error
-    return _from_array(array, categorical)
+    return _from_array(x if isinstance(x, np.ndarray) else np.array(x, dtype=object), categorical)
 
 
 def _is_a(x: object, module: str, kind: str) -> bool:
@@ -40,10 +51,7 @@ def _is_a(x: object, module: str, kind: str) -> bool:
 def _check(x: Any) -> None:
     # scikit-learn's estimator checks ask for some of these words.
     if x.ndim != 2:
-        raise TableError(
-            f"A table needs two dimensions and rows of one length; got shape {x.shape}. "
-            "Reshape your data."
-        )
+        raise TableError(f"Reshape your data to two dimensions, rows of one length: got {x.shape}.")
     if 0 in x.shape:
         raise TableError(
             f"A table needs a cell, but has 0 {'feature' if x.shape[0] else 'sample'}(s) "
@@ -62,10 +70,8 @@ def _from_array(
     columns: np.ndarray | None = None,
 ) -> Table:
     def place(row: int, column: int) -> str:
-        return (
-            f"row {row if rows is None else repr(rows[row])}, "
-            f"column {column if columns is None else repr(columns[column])}"
-        )
+        names = (row, rows), (column, columns)
+        return "row {}, column {}".format(*(i if n is None else repr(n[i]) for i, n in names))
 
     _check(x)
     numeric = x.dtype.kind in "biuf"
@@ -78,13 +84,8 @@ def _from_array(
         return Table(values, rows, columns)
     notes: list[str] = []
     text = as_names("" if cell is None else cell for cell in x.flat).reshape(x.shape)
-    values, levels = cell_values(
-        parse_cells(text),
-        categorical,
-        place,
-        notes,
-        " (family='categorical'; for a column of names, use set_index)",
-    )
+    hint = " (family='categorical'; for a column of names, use set_index)"
+    values, levels = cell_values(parse_cells(text), categorical, place, notes, hint)
     return Table(values, rows, columns, levels, tuple(notes))
 
 
@@ -108,27 +109,13 @@ def _from_frame(frame: Any, categorical: bool) -> Table:
         None if axis.equals(pd.RangeIndex(len(axis))) and axis.name is None else as_names(axis)
         for axis in frame.axes
     )
-    for name in frame.columns:
-        if ID_NAME.fullmatch(str(name)):
-            raise TableError(
-                f"Column {name!r} is named like ids. Use set_index({name!r}), or drop or rename it."
-            )
+    for name in filter(ID_NAME.fullmatch, map(str, frame.columns)):
+        raise TableError(f"Column {name!r} is named like ids: use set_index({name!r}), or drop it.")
     if frame.size and all(dtype.kind in "biuf" for dtype in frame.dtypes):
         if all(isinstance(dtype, pd.SparseDtype) for dtype in frame.dtypes):
-            return replace(_from_sparse(_stack(frame)), row_names=rows, column_names=columns)
+            # `to_coo` would turn a fill value of NaN into 0.
+            cells = frame.astype(pd.SparseDtype(float, 0)).sparse.to_coo()
+            return replace(_from_sparse(cells), row_names=rows, column_names=columns)
         return _from_array(frame.to_numpy(float, na_value=np.nan), categorical, rows, columns)
     cells = frame.astype(object).mask(frame.isna()).to_numpy()
     return _from_array(cells, categorical, rows, columns)
-
-
-def _stack(frame: Any) -> Any:
-    """Unlike `frame.sparse.to_coo`, this keeps a fill value of NaN missing."""
-    from scipy.sparse import csc_array
-
-    rows, values = [], []
-    for cells in [column.array for _, column in frame.items()]:
-        zero_filled = cells.fill_value in {0}  # == has no truth value for pd.NA
-        rows.append(cells.sp_index.indices if zero_filled else np.arange(len(cells)))
-        values.append(np.asarray(cells.sp_values if zero_filled else cells, dtype=float))
-    starts = np.cumsum([0, *map(len, rows)])
-    return csc_array((np.concatenate(values), np.concatenate(rows), starts), shape=frame.shape)

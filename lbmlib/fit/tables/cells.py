@@ -12,13 +12,13 @@ import numpy as np
 from .table import TableError
 
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"}
+MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 TRUTH = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 USUAL_MISSING = dict.fromkeys(["", "NA", "?"], "nan")
 GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d+)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. ]\d{3})+(,\d+)?"),
 }
-BATCH = 4096
 
 
 @dataclass(frozen=True)
@@ -64,47 +64,44 @@ def parse_cell(text: str, decimal: str = ".") -> tuple[float, bool]:
         return np.inf, False
 
 
+def is_word(cell: str) -> bool:
+    return bool(np.isinf(parse_cell(cell.replace(",", "."))[0]))
+
+
 def _is_plain(text: str, decimal: str) -> bool:
     # float() would read the id 1_2 as 12, and a point as decimal whatever the file's mark is.
     return "_" not in text and (decimal == "." or "." not in text)
 
 
 def parse_cells(text: np.ndarray, decimal: str = ".") -> Cells:
-    numbers, yes_no = np.empty(text.size), np.zeros(text.size, dtype=bool)
-    parse = cache(lambda cell: complex(*parse_cell(cell, decimal)))  # a pair NumPy reads fast
-    flat = text.ravel()
-    for start in range(0, text.size, BATCH):
-        part = slice(start, start + BATCH)
-        batch = flat[part].tolist()
-        try:
-            numbers[part] = _plain_numbers(batch, decimal)
+    numbers, yes_no = np.empty(text.shape), np.zeros(text.shape, dtype=bool)
+    parse = cache(lambda cell: parse_cell(cell, decimal))
+    for at, column in enumerate(map(np.ndarray.tolist, text.T)):
+        try:  # most columns hold only plain numbers, which float() reads many times faster
+            if not _is_plain("".join(column), decimal):
+                raise ValueError
+            plain = column if decimal == "." else [cell.replace(",", ".") for cell in column]
+            numbers[:, at] = [float(USUAL_MISSING.get(cell, cell)) for cell in plain]
         except ValueError:
-            pairs = np.fromiter(map(parse, batch), complex)
-            numbers[part], yes_no[part] = pairs.real, pairs.imag
-    return Cells(text, numbers.reshape(text.shape), yes_no.reshape(text.shape))
-
-
-def _plain_numbers(batch: list[str], decimal: str) -> np.ndarray:
-    if not _is_plain("".join(batch), decimal):
-        raise ValueError
-    if decimal == ",":
-        batch = [cell.replace(",", ".") for cell in batch]
-    return np.fromiter(map(float, map(USUAL_MISSING.get, batch, batch)), float)
+            numbers[:, at], yes_no[:, at] = zip(*map(parse, column), strict=True)
+    return Cells(text, numbers, yes_no)
 
 
 def find_decimal(text: np.ndarray, separator: str | None) -> str:
-    """The decimal mark that most cells show; refuses when all may be grouping thousands."""
-    joined = "\n".join(text.ravel().tolist())
-    if "," not in joined and separator != ";":
+    """The decimal mark that the cells show; refuses when all may be grouping thousands."""
+    # The first line and column may be names, which must not make a cell 1000 times too large.
+    body = "\n".join(text[1:, 1:].ravel().tolist())
+    margins = "\n".join([*text[:1].ravel(), *text[:, :1].ravel()])
+    if "," not in body + margins and separator != ";":
         return "."
     for mark, other in (",", "."), (".", ","):
-        if _search(rf"(?![1-9]\d{{0,2}}[{mark}]\d{{3}} *$)[\d{other}\xa0]*[{mark}]\d+", joined):
+        shown = rf"(?![1-9]\d{{0,2}}[{mark}]\d{{3}} *$)[\d{other}\xa0]*[{mark}]\d+"
+        may_group = _search(rf"\d+[{other}]\d{{3}}", body)
+        if _search(shown, body) or (not may_group and _search(shown, margins)):
             return mark
-    if unsure := _search(r"\d+[.,]\d{3}" if separator == ";" else r"\d+,\d{3}", joined):
-        raise TableError(
-            f"The mark in {unsure[0].strip()!r} may be decimal or may group thousands. "
-            "Name the decimal mark with --decimal , or --decimal ."
-        )
+    marks = ".," if separator == ";" else ","
+    if unsure := _search(rf"\d+[{marks}]\d{{3}}", f"{body}\n{margins}"):
+        raise TableError(f"{unsure[0].strip()!r} may be in thousands: give --decimal , or .")
     return "."
 
 
@@ -120,9 +117,11 @@ def cell_values(
     measured = (cells.present & ~np.isin(cells.numbers, (0, 1))).any(axis=0)
     refused = cells.words | (cells.yes_no & measured)
     if refused.any():
-        if categorical:
+        formulas = [word for word in cells.vocabulary() if re.match(r"=.*\w", word)]
+        if categorical and not formulas:
             return _codes(cells)
-        row, column = np.argwhere(cells.words if cells.words.any() else refused)[0]
+        blamed = np.isin(cells.text, formulas) if categorical else cells.words
+        row, column = np.argwhere(blamed if blamed.any() else refused)[0]
         raise TableError(
             f"The cell at {place(row, column)} is {cells.text[row, column]!r}, which is not a "
             "finite number. Write NA if it is missing, or use --family categorical for "
@@ -130,9 +129,8 @@ def cell_values(
         )
     if cells.yes_no.any():
         notes.append("Yes/no and true/false cells are read as 1 and 0.")
-        if categorical:
-            return np.ascontiguousarray(cells.numbers), (_spelling(cells, 0), _spelling(cells, 1))
-    return np.ascontiguousarray(cells.numbers), None
+    spelled = categorical and cells.yes_no.any()
+    return cells.numbers.copy(), (_spelling(cells, 0), _spelling(cells, 1)) if spelled else None
 
 
 def _spelling(cells: Cells, truth: int) -> str:

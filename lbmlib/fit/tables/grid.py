@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .cells import Cells, find_decimal, parse_cell, parse_cells, tidy
+from .cells import Cells, find_decimal, is_word, parse_cells, tidy
 from .records import Records
 from .table import TableError, preview
 
@@ -19,8 +19,20 @@ class Grid:
     quoted_header: bool
     quoted_names: bool
 
+    def selected(self, drop: Sequence[str], long: Sequence[str]) -> "Grid":
+        """Just the columns in `long`, in that order; or else all but those in `drop`."""
+        if not (drop or long):
+            return self
+        first = self.cells[0]
+        # A first line of numbers may be data, so there a number is a position.
+        named = first.words[1:].any() or not first.present[0]
+        names = np.where(named | first.words, first.text, "").tolist()
+        kept = [at for name in long for at in _find(names, str(name))] or kept_columns(names, drop)
+        grid = replace(self, cells=self.cells[:, kept])
+        return replace(grid, short_header=False, quoted_names=False) if kept[0] else grid
 
-def find_grid(records: Records, header: bool | None, decimal: str | None, notes: list[str]) -> Grid:
+
+def find_grid(records: Records, header: bool | None, notes: list[str]) -> Grid:
     if not any(map(str.strip, records.cells)):
         raise TableError("The file holds no data.")
     ends = np.cumsum(records.widths)
@@ -49,15 +61,13 @@ def find_grid(records: Records, header: bool | None, decimal: str | None, notes:
         notes.append("Blank columns beside the table are left out.")
         text = text[:, filled[0] : filled[-1] + 1]
     if width == 1 and (np.diff(lines[1:]) > 1).any():
-        raise TableError(
-            f"Line {lines[1 + np.diff(lines[1:]).argmax()] + 1} is empty, which in a single column "
-            "may be a missing cell. Write NA there, or delete the line."
-        )
-    decimal = decimal or find_decimal(text, records.separator)
+        empty = lines[1 + np.diff(lines[1:]).argmax()] + 1
+        raise TableError(f"Line {empty} is empty and may be a missing cell: put NA or delete it.")
+    decimal = records.decimal or find_decimal(text, records.separator)
     if decimal == ",":
         notes.append("The decimal mark is a comma.")
-    quoted_header, quoted_names = _find_quotes(records.opening, lines)
-    return Grid(parse_cells(text, decimal), lines, bool(short_header), quoted_header, quoted_names)
+    quoted = _find_quotes(records.opening, lines)
+    return Grid(parse_cells(text, decimal), lines, bool(short_header), *quoted)
 
 
 def _find_quotes(opening: tuple[str, ...], lines: np.ndarray) -> tuple[bool, bool]:
@@ -66,10 +76,8 @@ def _find_quotes(opening: tuple[str, ...], lines: np.ndarray) -> tuple[bool, boo
     if not any(line[-1:].isdecimal() for line in written[1:]):
         return False, False
     name = '"[^,"]+"'  # a cell with a comma is quoted whatever it holds
-    return (
-        written[0].startswith('"') and bool(re.search(name + "$", written[0])),
-        all(re.match(name, line) for line in written[1:]),
-    )
+    header = written[0].startswith('"') and bool(re.search(name + "$", written[0]))
+    return header, all(re.match(name, line) for line in written[1:])
 
 
 def _count_titles(
@@ -78,7 +86,7 @@ def _count_titles(
     for at, row in enumerate(rows[:-1]):
         filled = [cell for cell in row if cell.strip()]
         fits = len(row) == width
-        lone_word = len(filled) == 1 and _is_word(filled[0])
+        lone_word = len(filled) == 1 and is_word(filled[0])
         if row[0].startswith(("#", "sep=")) and (lone_word or not fits):
             continue
         below = [r for r in rows[at + 1 :] if len(r) == width and any(r[1:])] or rows[at + 1 :]
@@ -86,65 +94,48 @@ def _count_titles(
         set_apart = lines[at + 1] > lines[at] + 1 or not any(rows[at + 1])
         if not filled:
             # With no name below it, a blank first row is a row of missing cells.
-            title = at > 0 or any(_is_word(cell) for other in below[:5] for cell in other)
+            title = at > 0 or any(is_word(cell) for other in below[:5] for cell in other)
         elif fits and width == 1:
-            title = lone_word and set_apart and _is_word(below[0][0])
+            title = lone_word and set_apart and is_word(below[0][0])
         elif fits and lone_word and row[0].strip():
             # A spreadsheet pads its title to the table's width.
-            title = above_header or set_apart or bool(header) or not _is_word(below[0][0])
+            title = above_header or set_apart or bool(header) or not is_word(below[0][0])
             if not title and header is None:
-                raise TableError(
-                    f"Line {lines[at]} ({row[0]!r}) may be a title or a row of missing cells. "
-                    "Put # before a title, or use --no-header for a row."
-                )
+                doubt = f"Line {lines[at]} ({row[0]!r}) may be a title or a row of missing cells"
+                raise TableError(f"{doubt}. Put # before a title, or use --no-header for a row.")
         elif fits:
             title = lone_word and above_header and width > 2
         elif len(row) == width - 1:
             title = above_header or (lone_word and (width > 2 or set_apart))
         else:
-            title = lone_word or above_header or set_apart and _is_word(filled[0])
+            title = lone_word or above_header or set_apart and is_word(filled[0])
         if not title:
             return at
     return len(rows) - 1
-
-
-def _is_word(cell: str) -> bool:
-    return bool(np.isinf(parse_cell(cell.replace(",", "."))[0]))
 
 
 def _starts_with_header(rows: list[np.ndarray]) -> bool:
     first, last = rows[0], rows[-1]
     if len(first) > 1 and not first[0] and all(first[1:]) and last[0]:
         return True
-    if any(_is_word(name) and not _is_word(cell) for name, cell in zip(first, last, strict=False)):
+    if any(is_word(name) and not is_word(cell) for name, cell in zip(first, last, strict=False)):
         return True
     # Above words, names are the words that never come again.
     names = set(first[1:])
     unseen = names.isdisjoint(cell for row in rows[1:] for cell in row)
-    return len(rows) > 2 and bool(names) and unseen and all(map(_is_word, names))
+    return len(rows) > 2 and bool(names) and unseen and all(map(is_word, names))
 
 
-def find_columns(names: Sequence[str], drop: Sequence[str]) -> list[int]:
-    """The positions of the columns to keep; `drop` holds names, or else numbers from 1."""
-    dropped = set()
-    for name in drop:
-        found = {at for at, other in enumerate(names) if tidy(other) == tidy(name)}
-        if not found and not (name.isdecimal() and 1 <= int(name) <= len(names)):
-            raise TableError(f"--drop names no column: {name!r} is not among {preview(names, 20)}.")
-        dropped |= found or {int(name) - 1}
+def _find(names: Sequence[str], name: str) -> list[int]:
+    """The positions of the columns of that name, or else of that number from 1."""
+    found = [at for at, other in enumerate(names) if tidy(other) == tidy(name)]
+    if not found and not (name.isdecimal() and 1 <= int(name) <= len(names)):
+        raise TableError(f"There is no column {name!r} among {preview(names, 20)}.")
+    return found or [int(name) - 1]
+
+
+def kept_columns(names: Sequence[str], drop: Sequence[str]) -> list[int]:
+    dropped = {at for name in drop for at in _find(names, name)}
     if len(dropped) == len(names):
         raise TableError("--drop leaves no column.")
     return [at for at in range(len(names)) if at not in dropped]
-
-
-def drop_columns(grid: Grid, drop: Sequence[str]) -> Grid:
-    first = grid.cells[0]
-    # A first line of numbers may be data, so there a number in `drop` is a position.
-    named = first.words[1:].any() or not first.present[0]
-    kept = find_columns(np.where(named | first.words, first.text, "").tolist(), drop)
-    return replace(
-        grid,
-        cells=grid.cells[:, kept],
-        short_header=grid.short_header and kept[0] == 0,
-        quoted_names=grid.quoted_names and kept[0] == 0,
-    )

@@ -8,7 +8,14 @@ import numpy as np
 
 
 class TableError(ValueError):
-    """The input cannot be read as a table, or can be read in more than one way."""
+    """The input cannot be read as a table, or can be read in more than one way.
+
+    Examples
+    --------
+    >>> lbmlib.as_table([[1, "two"]])
+    Traceback (most recent call last):
+    lbmlib.fit.tables.table.TableError: The cell at row 0, column 1 is 'two'...
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +42,8 @@ class Table:
             f"Column names: {preview(self.column_names)}.",
             f"Missing cells: {missing}.",
         ]
-        if self.levels:
-            lines.append(f"Categories: {preview(self.levels)}.")
-        return "\n".join([*lines, *self.notes])
+        levels = [f"Categories: {preview(self.levels)}."] if self.levels else []
+        return "\n".join([*lines, *levels, *self.notes])
 
 
 def as_names(labels: Iterable[object]) -> np.ndarray:

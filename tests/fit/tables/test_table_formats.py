@@ -1,7 +1,9 @@
+import gzip
 from pathlib import Path
 
 import netCDF4
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import scipy.io
@@ -83,6 +85,91 @@ def test_absent_and_corrupt_files(tmp_path, suffix):
     path.write_bytes(np.random.default_rng(0).bytes(500))
     with pytest.raises(TableError, match=path.name):
         read_table(path)
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_comma_in_a_name_does_not_scale_the_numbers(tmp_path, typed):
+    frame = pd.DataFrame([[1.125, 2.375], [2.625, 3]], ["0,5", "1,5"], ["a", "b"])
+    (frame.astype(str) if typed else frame).to_excel(tmp_path / "x.xlsx")
+    frame.to_csv(tmp_path / "x.csv")
+    for name in "x.xlsx", "x.csv":
+        assert_array_equal(read_table(tmp_path / name).values, frame)
+
+
+def test_stored_numbers_beside_typed_decimal_commas(tmp_path):
+    pd.DataFrame({"a": [1.125, 2], "b": [0.5, "0,25"]}).to_excel(tmp_path / "x.xlsx")
+    assert_array_equal(read_table(tmp_path / "x.xlsx").values, [[1.125, 0.5], [2, 0.25]])
+
+
+def test_workbook_errors_are_missing_and_merges_are_noted(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ("id", "a", "b"), ("x", "low", "#DIV/0!"), ("y", "high", None), ("z", "low", "low"):
+        book.active.append(row)
+    book.active.merge_cells("B3:C3")
+    book.save(tmp_path / "x.xlsx")
+    table = read_table(tmp_path / "x.xlsx", categorical=True)
+    assert table.levels == ("high", "low")
+    assert_array_equal(table.values, [[1, np.nan], [0, np.nan], [1, 1]])
+    assert "Merged cells" in table.describe() and "B3:C3" in table.describe()
+    book.active["C4"] = "=B4"
+    book.save(tmp_path / "x.xlsx")
+    with pytest.raises(TableError, match="=B4"):
+        read_table(tmp_path / "x.xlsx", categorical=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("coordinate integer general\n2 2 1\n1 1 1e+05", [[1e5, 0], [0, 0]]),
+        ("coordinate INTEGER general\n% c\n\n1 2 2\n1 1 2.5\n1 2 0", [[2.5, 0]]),
+        ("coordinate real symmetric\n2 2 2\n1 1 1\n2 1 3", [[1, 3], [3, 0]]),
+        ("array real symmetric\n2 2\n1\n2\n3", [[1, 2], [2, 3]]),
+        ("coordinate real general\n1 1 0", [[0]]),
+        ("coordinate real symmetric\n2 2 2\n1 2 3\n2 1 3", None),
+        ("coordinate pattern general\n2 2 2\n2 1\n2 1", None),
+        ("coordinate pattern general\n2 2 1\n2 1 7", None),
+        ("coordinate real general\n2 2 1\n2 1 1,5", None),
+        ("coordinate real general\n2 2 1\n2 1 1.5D3", None),
+        ("coordinate real general\n2 2 1\n2 1.5 3", None),
+        ("array real symmetric\n2 2\n1\n2", None),
+        ("array real general\n2 1\n1 2\n3 4", None),
+    ],
+)
+def test_matrix_market_is_read_whole_or_refused(tmp_path, text, values):
+    path = tmp_path / "x.mtx.gz"
+    path.write_bytes(gzip.compress(f"%%MatrixMarket matrix {text}".encode()))
+    if values is None:
+        with pytest.raises(TableError):
+            read_table(path)
+    else:
+        assert_array_equal(sp.csr_array(read_table(path).values).toarray(), values)
+
+
+@pytest.mark.parametrize(("units", "name"), [("months", "1"), ("days", "2020-01-02 00:00:00")])
+def test_netcdf_masks_and_times(tmp_path, units, name):
+    with netCDF4.Dataset(tmp_path / "x.nc", "w") as file:
+        file.createDimension("time", 2)
+        file.createDimension("c", 3)
+        file.createVariable("time", "i4", "time")[:] = [0, 1]
+        file["time"].units = f"{units} since 2020-01-01"
+        cells = file.createVariable("v", "f4", ("time", "c"))
+        cells.setncatts({"missing_value": np.float32(-99), "valid_max": np.float32(10)})
+        cells[0] = [1, -99, 11]
+    table = read_table(tmp_path / "x.nc")
+    assert_array_equal(table.values, [[1, np.nan, np.nan], [np.nan] * 3])
+    assert table.row_names[1] == name
+
+
+def test_parquet_and_gzip(tmp_path):
+    FRAME.to_parquet(tmp_path / "indexed.parquet")
+    FRAME.reset_index().to_parquet(tmp_path / "plain.parquet")
+    FRAME.to_csv(tmp_path / "x.csv.gz")
+    for name in "indexed.parquet", "plain.parquet", "x.csv.gz":
+        table = read_table(tmp_path / name)
+        assert_array_equal(table.values, VALUES)
+        assert table.row_names.tolist() == FRAME.index.tolist()
+    FRAME.stack().rename("v").reset_index().to_parquet(tmp_path / "long.parquet")
+    assert_array_equal(read_table(tmp_path / "long.parquet").values, VALUES)
 
 
 @needs_data

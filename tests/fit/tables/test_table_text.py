@@ -138,8 +138,30 @@ def test_text_is_utf8_and_never_guessed(read):
     text = CLEAN.replace("x", "Müller").replace("3", "\N{MINUS SIGN}3")
     table = read(text)
     assert (table.row_names[0], table.values[2, 0]) == ("Müller", -3)
-    with pytest.raises(TableError, match="Save it as UTF-8"):
+    with pytest.raises(TableError, match="--encoding cp1252"):
         read(CLEAN.replace("x", "Müller"), "cp1252")
+
+
+@pytest.mark.parametrize(("saved", "named"), [("utf-16", None), ("cp1252", "cp1252")])
+def test_other_encodings(tmp_path, saved, named):
+    (tmp_path / "x.csv").write_bytes("site;Érable;Chêne\nforêt;1;0\npré;0;2\n".encode(saved))
+    table = read_table(tmp_path / "x.csv", encoding=named)
+    assert_array_equal(table.values, [[1, 0], [0, 2]])
+    assert listed(table.row_names) == ["forêt", "pré"]
+
+
+@pytest.mark.parametrize(
+    ("text", "long"),
+    [
+        ("n,plant,insect,year\n3,c,bee,9\n0,c,fly,9\n1,t,bee,9\n2,t,fly,9", "plant insect n"),
+        ("n,plant,insect\n3,c,bee\n0,c,fly\n1,t,bee\n2,t,fly", "2 3 1"),
+        ("user,item,stars,time\n1,1,3,5\n1,2,0,6\n2,1,1,5\n2,2,2,5", "user item stars"),
+    ],
+)
+def test_a_long_file_in_other_columns(read, text, long):
+    with pytest.raises(TableError, match="looks long.*--long"):
+        read(text)
+    assert_array_equal(read(text, long=long.split()).values, [[3, 0], [1, 2]])
 
 
 def test_absent_does_not_turn_a_matrix_into_a_list(read):
