@@ -1,5 +1,6 @@
 from .families import get_family as get_family
 from .fit.estimator import LatentBlockModel as LatentBlockModel
+from .fit.tables import Table as Table
 from .fit.tables import TableError as TableError
 from .fit.tables import as_table as as_table
 from .fit.tables import read_table as read_table

@@ -1,111 +1,106 @@
-"""What the checks add up to, by statement and in five sentences."""
+"""The study's findings, as a short list of sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-from lbmlib.study.claims.registry import place, statements
-from lbmlib.study.claims.statement import Statement
+from lbmlib.inference.uncertainty.intervals import LEVEL
 from lbmlib.study.config.design import Design
-from lbmlib.study.verdicts import CONTRADICTED, INCONCLUSIVE, SUPPORTED
+from lbmlib.study.report.outcomes import CAUGHT, Outcome, outcomes
+from lbmlib.study.verdicts import CONTRADICTED, INCONCLUSIVE
 
-NORMALITY = ("prop-3.1", "thm-6.2")
-
-
-class Outcome(NamedTuple):
-    """One statement's checks in one role: as stated, corrected, or control."""
-
-    statement: Statement
-    role: str
-    verdict: str
-    expected: str
-    counts: dict[str, int]
-    contradicted_in: list[str]
-    surprises: int  # decided, and against the theory
+NORMALITY = {"prop-3.1": "with the labels known", "thm-6.2": "for the variational estimator"}
 
 
-def surprising(verdicts: pd.DataFrame) -> pd.Series:
-    return (verdicts.verdict != verdicts.expected) & (verdicts.verdict != INCONCLUSIVE)
+class Finding(NamedTuple):
+    topic: str
+    text: str
+    statement: str = ""  # the id of the one that holds the evidence
+
+    def __str__(self) -> str:
+        return f"{self.topic}: {self.text}"
 
 
-def _overall(verdicts: pd.Series, role: str) -> str:
-    """One contradiction refutes a statement; one control that passes discredits the controls."""
-    decisive, other = (SUPPORTED, CONTRADICTED) if role == "control" else (CONTRADICTED, SUPPORTED)
-    return next((v for v in (decisive, INCONCLUSIVE) if (verdicts == v).any()), other)
-
-
-def outcomes(verdicts: pd.DataFrame) -> list[Outcome]:
-    found = []
-    for statement in statements().values():
-        own = verdicts[verdicts.statement == statement.id]
-        for role in "as stated", "corrected", "control":
-            if len(rows := own[own.role == role]):
-                failing = list(dict.fromkeys(rows.scenario[rows.verdict == CONTRADICTED]))
-                overall = _overall(rows.verdict, role), _overall(rows.expected, role)
-                counts = rows.verdict.value_counts().to_dict()
-                found.append(
-                    Outcome(statement, role, *overall, counts, failing, surprising(rows).sum())
-                )
-    return found
-
-
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], most: int = 6) -> str:
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def five_sentences(verdicts: pd.DataFrame, designs: Sequence[Design]) -> list[str]:
+def findings(verdicts: pd.DataFrame, designs: Sequence[Design]) -> list[Finding]:
+    """`verdicts` are those of `as_shown`."""
     found = outcomes(verdicts)
-    paper = [o for o in found if o.role == "as stated" and place(o.statement)[0] != "beyond"]
-    having = {
-        v: [o for o in paper if o.verdict == v] for v in (SUPPORTED, CONTRADICTED, INCONCLUSIVE)
-    }
-    matrices = sum(design.replicates * len(design.sizes) for design in designs)
-    families = len({design.family_data["name"] for design in designs})
-    scope = (
-        f"This study tests {len(paper)} of the paper's statements on {matrices:,} simulated "
-        f"matrices (scenarios: {len(designs)}; families: {families})."
-    )
-    key = [f"{o.statement.name} is {o.verdict}" for o in paper if o.statement.id in NORMALITY]
-    undecided = [o.statement.name for o in having[INCONCLUSIVE]]
-    tally = f"The data support {len(having[SUPPORTED])} of them in every scenario"
-    tally += f", with {len(undecided)} left inconclusive" if undecided else ""
-    tally += f"; on asymptotic normality, {_listed(key)}." if key else "."
-    failures = "No statement is contradicted."
-    if failed := having[CONTRADICTED]:
-        where = _listed(list(dict.fromkeys(name for o in failed for name in o.contradicted_in)))
-        corrected = {o.verdict for o in found if o.role == "corrected"}
-        names, plural = _listed([o.statement.name for o in failed]), "s" * (" " in where)
-        failures = f"They contradict {names}, and only in the scenario{plural} {where}"
-        if all(o.expected == CONTRADICTED and not o.surprises for o in failed):
-            failures += ", where the true parameter is symmetric"
-            state = " or ".join(sorted(corrected, reverse=True))
-            failures += f"; the corrected forms are {state}" if state else ""
-        failures += "."
-    return [scope, tally, failures, _on_intervals(verdicts), _on_controls(verdicts)]
+    paper = [outcome for outcome in found if outcome.is_of_paper]
+    return [
+        *_headline(paper),
+        *_normality(paper),
+        *_contradictions(paper, found),
+        *_intervals(verdicts),
+        *_controls(verdicts),
+    ]
 
 
-def _on_intervals(verdicts: pd.DataFrame) -> str:
-    rows = verdicts[verdicts.statement == "beyond-intervals"].set_index(["check", "scenario"])
-    coverage = (0.95 - rows.estimate).to_dict()
-    for (check, scenario), plug_in in coverage.items():
-        if check.startswith("control"):
-            return (
-                f"When H4 is broken ({scenario}) the paper's 95% plug-in intervals cover "
-                f"{plug_in:.0%} of the time, and the label-corrected ones "
-                f"{coverage['label-corrected intervals', scenario]:.0%}."
-            )
-    if not coverage:
-        return "The coverage of label-corrected intervals is not tested here."
-    least = min(coverage.values())
-    return f"At the largest sizes, lbmlib's 95% intervals cover at least {least:.0%} of the time."
+def _headline(paper: Sequence[Outcome]) -> Iterator[Finding]:
+    counts = pd.Series([outcome.word for outcome in paper]).value_counts()
+    parts = [f"{count} {word}" for word, count in counts.items()]
+    if paper:
+        yield Finding("The paper", f"Of {len(paper)} statements tested, {listed(parts)}.")
 
 
-def _on_controls(verdicts: pd.DataFrame) -> str:
-    caught = verdicts.verdict[verdicts.role == "control"] == CONTRADICTED
-    against, open_ = surprising(verdicts).sum(), (verdicts.verdict == INCONCLUSIVE).sum()
-    return (
-        f"Of {caught.size} controls, which are false on purpose, {caught.sum()} are contradicted; "
-        f"the {len(verdicts):,} checks include {against or 'none'} against the theory and "
-        f"{open_ or 'none'} inconclusive."
-    )
+def _normality(paper: Sequence[Outcome]) -> Iterator[Finding]:
+    tested = [outcome for outcome in paper if outcome.statement.id in NORMALITY]
+    parts = [f"{o.word} {NORMALITY[o.statement.id]} ({o.statement.name})" for o in tested]
+    if tested:
+        text = f"The normal limit is {listed(parts)}."
+        yield Finding("Normality", text, tested[-1].statement.id)
+
+
+def _contradictions(paper: Sequence[Outcome], found: Sequence[Outcome]) -> Iterator[Finding]:
+    failed = [outcome for outcome in paper if outcome.word == CONTRADICTED]
+    if not failed:
+        return
+    names = [outcome.statement.name for outcome in failed]
+    where = list(dict.fromkeys(name for outcome in failed for name in outcome.contradicted_in))
+    text = f"{listed(names, len(names))}, in the scenario{'s' * (len(where) > 1)} {listed(where)}"
+    if not any(outcome.surprises for outcome in failed):
+        text += ", where the true parameter is symmetric (#Sym > 1)"
+    restated = [outcome.statement.name for outcome in failed if outcome.statement.restated]
+    if restated:
+        which = "Each" if restated == names else f"Of these, {listed(restated, len(restated))}"
+        verb = "is" if restated == names or len(restated) == 1 else "are"
+        text += f". {which} {verb} restated from the preprint's prose, so it is our reading that "
+        text += "fails, and the published form may differ"
+    ids = {outcome.statement.id for outcome in failed}
+    words = {o.word for o in found if o.role == "corrected" and o.statement.id in ids}
+    if words:
+        text += f". Corrected forms are {' or '.join(sorted(words, reverse=True))}"
+    yield Finding("Contradicted", f"{text}.", failed[0].statement.id)
+
+
+def _intervals(verdicts: pd.DataFrame) -> Iterator[Finding]:
+    rows = verdicts[verdicts.statement == "beyond-intervals"]
+    rows = rows.assign(coverage=LEVEL - rows.estimate)
+    ours = rows[rows.check.str.startswith("lbmlib's")].dropna(subset="coverage")
+    if len(ours):
+        text = (
+            f"At the largest sizes lbmlib's 95% intervals cover {ours.coverage.min():.0%} or more."
+        )
+        for row in rows[rows.check.str.contains("H4 broken")].head(1).itertuples():
+            text += f" The paper's plug-in ones cover {row.coverage:.0%} when H4 is broken"
+            text += f" ({row.scenario})."
+        yield Finding("Intervals", text, "beyond-intervals")
+
+
+def _controls(verdicts: pd.DataFrame) -> Iterator[Finding]:
+    controls = verdicts.word[verdicts.role == "control"]
+    sentences = []
+    if len(controls):
+        caught = (controls == CAUGHT).sum()
+        sentences.append(f"{caught} of {len(controls)} controls, false on purpose, were caught.")
+    if undecided := (verdicts.verdict == INCONCLUSIVE).sum():
+        sentences.append(f"{undecided:,} of {len(verdicts):,} checks are inconclusive.")
+    if surprises := verdicts.surprise.sum():
+        sentences.append(f"Verdicts that nobody predicted: {surprises}, listed below.")
+    if sentences:
+        yield Finding("The tests themselves", " ".join(sentences))

@@ -1,71 +1,72 @@
-"""The study's pages: the front page, one for each group of statements, one for each scenario."""
+"""The study's pages: the front page, one for each group of statements, one for each scenario.
 
-from collections.abc import Iterator
+They link to nothing outside the report's folder, so that it can be published alone.
+"""
+
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from lbmlib.display.html import render
 from lbmlib.io.files import write_text
 from lbmlib.study.claims import registry
 from lbmlib.study.evidence import Evidence
 from lbmlib.study.plan import Plan
-from lbmlib.study.report.findings import five_sentences, outcomes, surprising
-from lbmlib.study.report.index import figure_index
+from lbmlib.study.report import tables
+from lbmlib.study.report.findings import Finding, findings
+from lbmlib.study.report.index import figure_index, leading
+from lbmlib.study.report.outcomes import as_shown, outcomes
 from lbmlib.study.report.reference import reproduction
 
 
 def write_pages(results: Path, report: Path, reference: Path | None = None) -> None:
     plan = Plan.read(results)
-    verdicts = registry.at_largest_size(registry.read_checks(report / "checks.csv"))
-    verdicts = verdicts.assign(surprise=surprising(verdicts))
+    verdicts = as_shown(registry.read_checks(report / "checks.csv"))
     page_of = {s.id: name for name, page in registry.pages().items() for s in page.statements}
-    shared = {
+    shared: dict[str, Any] = {
         "plan": plan,
         "page_of": page_of,
         "figures": figure_index(report),
         "checks": verdicts.to_dict("records"),
         "outcomes": outcomes(verdicts),
     }
+    write_text(report / "tables/study.json", plan.to_json())
+    write_text(report / "tables/verdicts.tex", tables.verdicts_latex(shared["outcomes"]))
+    write_text(report / "tables/checks.tex", tables.checks_latex(verdicts))
     for name, page in registry.pages().items():
-        write_text(
-            report / "statements" / f"{name}.html",
-            render(__package__, "statements.html", page=page, **shared),
-        )
+        text = render(__package__, "statements.html", page=page, **shared)
+        write_text(report / "statements" / f"{name}.html", text)
+    found = findings(verdicts, list(plan.designs.values()))
     (report / "scenarios").mkdir(exist_ok=True)
     for name in plan.designs:
-        evidence = Evidence.read(results / name)
-        text = render(
-            __package__,
-            "scenario.html",
-            evidence=evidence,
-            failures=list(_failures(evidence)),
-            **shared,
-        )
-        write_text(report / "scenarios" / f"{name}.html", text)
+        found += _write_scenario(Evidence.read(results / name), report, shared)
     sections: dict[str, list[Any]] = {}
     for statement in registry.statements().values():
         sections.setdefault(registry.SECTIONS[registry.place(statement)[0]], []).append(statement)
     front = render(
         __package__,
         "index.html",
-        findings=five_sentences(verdicts, list(plan.designs.values())),
-        reproduction=reference and reproduction(verdicts, reference),
+        findings=found,
+        leading=leading(shared["figures"]),
+        reproduction=reference and reproduction(verdicts, plan, reference),
         sections=sections,
         **shared,
     )
+    write_text(report / "findings.txt", "".join(f"{finding}\n" for finding in found))
     write_text(report / "index.html", front)
 
 
-def _failures(evidence: Evidence) -> Iterator[dict[str, Any]]:
-    for estimator in evidence.design.estimators:
-        counts = {
-            "not converged": 1 - evidence.along("converged", estimator),
-            "empty group": evidence.along("empty_group", estimator),
-            "on the boundary": evidence.along("boundary", estimator),
-            "a wrong label": evidence.mislabelled(estimator) > 0,
-        }
-        for index, (n, d) in enumerate(evidence.sizes):
-            totals = {name: int(np.sum(values[index])) for name, values in counts.items()}
-            yield {"estimator": estimator, "size": f"{n} × {d}", **totals}
+def _write_scenario(evidence: Evidence, report: Path, shared: dict[str, Any]) -> list[Finding]:
+    """Writes its page and tables. An estimator that failed is a finding."""
+    name, measures = evidence.design.name, tables.performance(evidence)
+    stem = report / "tables" / f"{name}.performance"
+    write_text(f"{stem}.csv", measures.to_csv(index=False, float_format="%.6g"))
+    write_text(f"{stem}.tex", tables.performance_latex(name, measures))
+    failures = tables.failures(evidence)
+    text = render(__package__, "scenario.html", evidence=evidence, failures=failures, **shared)
+    write_text(report / "scenarios" / f"{name}.html", text)
+    totals = failures.groupby("Estimator").sum(numeric_only=True)
+    return [
+        Finding("Failures", f"{estimator} failed on {row.Failed} of {row.Replicates} in {name}.")
+        for estimator, row in totals.iterrows()
+        if row.get("Failed")
+    ]

@@ -1,62 +1,59 @@
-"""One figure for each check: its discrepancy in every scenario, against the tolerance."""
+"""A figure for each check: its quantity against its tolerance, by scenario or by size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
-from matplotlib.figure import Figure
 
-from lbmlib.display.style import COLOURS, GREY
-from lbmlib.study.report.figures import Drawn, Plot
+from lbmlib.display.charts import Axis, Chart, Panel, Series
+from lbmlib.study.claims.registry import statements
+from lbmlib.study.report.plots import Placed, named_axis
 
-PLOTS: list[Plot] = []
-
-
-def draw_checks(checks: pd.DataFrame) -> Iterator[Drawn]:
-    groups = checks.groupby(["statement", "check"], sort=False)
-    for number, ((statement, check), rows) in enumerate(groups):
-        if len(rows) > 1:
-            yield (
-                _forest(rows),
-                {"name": f"{statement}.{number}", "statements": [statement], "check": check},
-            )
+VISIBLE = 0.01  # of the tolerance: anything less would be drawn as zero
+FARTHEST = 6  # tolerances; beyond that only the direction matters
 
 
-def _forest(rows: pd.DataFrame) -> Figure:
-    scenarios, tolerance = list(dict.fromkeys(rows.scenario)), rows.tolerance.iloc[0]
-    height = 0.75 + 0.24 * len(scenarios)
-    figure = Figure((5.6, height))
-    left = min(0.04 + 0.0115 * max(map(len, scenarios)), 0.6)
-    axes = figure.add_axes((left, 0.55 / height, 0.97 - left, 1 - 0.62 / height))
-    from_end = rows.groupby("scenario").cumcount(ascending=False).to_numpy()
-    y = rows.scenario.map(scenarios.index).to_numpy() - 0.16 * from_end.clip(0, 3)
-    colours = np.array([COLOURS[0], *sns.color_palette("Greys_r", 6)[2:5]])[from_end.clip(0, 3)]
-    # Far outside the tolerance only the direction matters.
-    edge = (
-        float(np.clip(rows.high.max() * 1.05, 1.15 * tolerance, 10.4 * tolerance))
-        if rows.high.notna().any()
-        else 1
-    )
-    axes.axvspan(-edge, tolerance, color=COLOURS[0], alpha=0.08, linewidth=0)
-    axes.axvline(tolerance, color=GREY, linestyle="--", linewidth=1)
-    axes.hlines(
-        y, rows.low.clip(upper=edge), rows.high.clip(upper=edge), colors=colours, linewidth=1.2
-    )
-    for marker, shown in ("o", rows.estimate <= edge), (">", rows.estimate > edge):
-        shown = shown.to_numpy()
-        sizes = np.where(from_end[shown] == 0, 22, 9)
-        axes.scatter(
-            rows.estimate[shown].clip(upper=edge),
-            y[shown],
-            sizes,
-            colours[shown],
-            marker=marker,
-            zorder=3,
-            clip_on=False,
+def charts(checks: pd.DataFrame, scenarios: Sequence[Path]) -> Iterator[Placed]:
+    for id, own in checks[checks.role != "control"].groupby("statement", sort=False):
+        for number, (check, rows) in enumerate(own.groupby("check", sort=False), 1):
+            if rows.scenario.nunique() > 1:
+                rows = rows[rows.groupby("scenario").cumcount(ascending=False) < 2]
+                panel = _by_scenario(rows)
+            else:
+                panel = _by_size(rows)
+            if len(rows) > 1 and (rows.estimate.abs() > VISIBLE * rows.tolerance).any():
+                caption = f"{rows.meaning.iloc[-1]} Bars are 99% Monte Carlo intervals."
+                chart = Chart(f"{statements()[id].name}, {check}", caption, [panel])
+                yield Placed(f"{id}.{number}", chart, [id], check=check)
+
+
+def _quantity(rows: pd.DataFrame) -> str:
+    return rows.meaning.iloc[-1].split(". ")[0]
+
+
+def _by_size(rows: pd.DataFrame) -> Panel:
+    x = np.arange(len(rows))
+    series = [
+        Series(rows.scenario.iloc[0], x, rows.estimate, rows.low, rows.high),
+        Series("tolerance", x, rows.tolerance, mark="guide"),
+    ]
+    return Panel(named_axis("size", rows["size"]), Axis(_quantity(rows)), series)
+
+
+def _by_scenario(rows: pd.DataFrame) -> Panel:
+    places, names = pd.factorize(rows.scenario)
+    rows = rows.assign(place=places)
+    is_last = ~rows.scenario.duplicated(keep="last")
+    last, before = rows[is_last], rows[~is_last]
+    series = [Series("deciding size", last.place, last.estimate, last.low, last.high, "points")]
+    if len(before):  # a little above, so that it hides nothing
+        series.append(
+            Series("one size smaller", before.place - 0.2, before.estimate, mark="points")
         )
-    axes.set_yticks(range(len(scenarios)), scenarios, fontsize=8)
-    lowest = max(min(np.nan_to_num(rows.low.min()), 0), -edge) - 0.02 * edge
-    axes.set(xlim=(lowest, edge), ylim=(len(scenarios) - 0.5, -0.75), xlabel="discrepancy")
-    axes.locator_params("x", nbins=5)
-    return figure
+    series.append(Series("tolerance", last.place, last.tolerance, mark="limits"))
+    tolerance = last.tolerance.max()
+    right = np.clip(np.nan_to_num(last.high.max()), 1.5 * tolerance, FARTHEST * tolerance) * 1.05
+    left = np.clip(np.nan_to_num(last.low.min()), -right, 0) - 0.02 * right
+    down = named_axis("scenario", names)._replace(limits=(len(names) - 0.5, -0.5))
+    return Panel(down, Axis(_quantity(rows), limits=(left, right)), series, sideways=True)

@@ -1,117 +1,102 @@
 """The observed likelihood, and the MLE at a symmetric parameter."""
 
 import numpy as np
-import seaborn as sns
-from matplotlib.figure import Figure
 
-from lbmlib.display.style import COLOURS, GREY, panels
+from lbmlib.display.charts import Axis, Chart, Panel, Series
 from lbmlib.study.claims.probes.likelihood import KINDS
 from lbmlib.study.claims.statements.estimators import MOST_SYMMETRIES, asymmetry, limit_of_mle
 from lbmlib.study.claims.statements.main_theorem import relative_error, sides
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.report.figures import Plot, bars, size_axis
-from lbmlib.study.verdicts import share, worst_mean
+from lbmlib.study.report.plots import PROBABILITY, Plot, average, chance, level, size_axis
+
+CLOUD = 600  # the most points in a cloud
+NOTICEABLE = 0.05  # an error in Theorem 5.1, as in its check
+LEVELS = np.linspace(0.005, 0.995, 100)
 
 
-def ratios(evidence: Evidence) -> Figure:
-    figure, (scatter, errors) = panels(2, 5.6, 3.0)
-    scatter.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)
-    for kind, marker in zip(KINDS, "os^D", strict=True):
-        left, right = (side[-1] for side in sides(evidence, kind))
-        sns.scatterplot(x=right, y=left, s=9, marker=marker, linewidth=0, label=kind, ax=scatter)
-    for scale in scatter.set_xscale, scatter.set_yscale:
-        scale("asinh", linear_width=2)
-    ticks = [tick for tick in (-1000, -100, -10, 0, 3) if tick > 2 * min(scatter.dataLim.min) - 1]
-    scatter.set_xticks(ticks, map(str, ticks))
-    scatter.set_yticks(ticks, map(str, ticks))
-    scatter.minorticks_off()
-    scatter.set(xlabel="log right side (max form)", ylabel="log observed ratio")
-    positions = size_axis(errors, evidence)
-    for index, form in enumerate(("max", "sum")):
+def ratios(evidence: Evidence) -> Chart:
+    clouds = []
+    for kind in KINDS:
+        left, right = (side[-1, : CLOUD // len(KINDS)] for side in sides(evidence, kind))
+        clouds.append(Series(f"{kind} θ", right, left, mark="cloud"))
+    ends = np.nanquantile([cloud.y for cloud in clouds], [0, 1])
+    clouds.insert(0, Series("equality", ends, ends, mark="guide"))
+    forms = []
+    for form in "max", "sum":
         worst = np.max([relative_error(*sides(evidence, kind, form)) for kind in KINDS], 0)
-        bars(errors, positions, share(worst > 0.05), f"{form} form", index)
-    errors.set(ylabel="P(worst error > 0.05)", ylim=(-0.03, 1.03))
-    errors.tick_params("x", labelsize=7)
-    for axes in scatter, errors:
-        axes.legend(fontsize=8, handletextpad=0.2)
-    return figure
+        forms.append(chance(f"{form} form", list(worst > NOTICEABLE)))
+    wrong = Axis(f"P(worst error > {NOTICEABLE})", limits=PROBABILITY)
+    panels = [
+        Panel(size_axis(evidence), wrong, forms),
+        Panel(Axis("log of the max form", "asinh"), Axis("log observed ratio", "asinh"), clouds),
+    ]
+    caption = (
+        "The chance that the two sides differ should fall to 0; bars are 99% intervals. At the "
+        "largest size, a point for each matrix and θ should lie on the diagonal wherever the "
+        "ratios are not negligible."
+    )
+    return Chart("The two sides of Theorem 5.1", caption, panels)
 
 
-def shares(evidence: Evidence) -> Figure:
-    figure, (mass, factor) = panels(2, 5.6, 2.9)
-    far, near = (evidence.probed(f"truth_{where}_share") for where in ("far", "near"))
-    positions = size_axis(mass, evidence)
-    for index, (name, values) in enumerate(
-        {"equivalent": 1 - far - near, "near": near, "far": far}.items()
-    ):
-        bars(mass, positions, worst_mean(values[..., None]), name, index)
-    mass.set(ylabel="mean share of p(x; θ*)", ylim=(-0.03, 1.03))
-    mass.legend(fontsize=8)
+def shares(evidence: Evidence) -> Chart:
+    far, near = evidence.probed("truth_far_share"), evidence.probed("truth_near_share")
+    mass = {"equivalent": 1 - far - near, "near": near, "far": far}
     observed = evidence.probed("truth_observed")
-    for index, (name, values) in enumerate(
-        {
-            "log p − log p_c": observed,
-            "log p − ELBO": observed - evidence.probed("truth_elbo"),
-        }.items()
-    ):
-        bars(factor, size_axis(factor, evidence), worst_mean(values[..., None]), name, index)
-    factor.axhline(
-        np.log(evidence.symmetries), color=GREY, linestyle="--", linewidth=1, label="log #Sym"
+    excess = [
+        average("over log p_c", list(observed)),
+        average("over the ELBO", list(observed - evidence.probed("truth_elbo"))),
+        level("log #Sym", np.log(evidence.symmetries), len(evidence.sizes)),
+    ]
+    kinds = [average(f"{name} labellings", list(values)) for name, values in mass.items()]
+    panels = [
+        Panel(size_axis(evidence), Axis("mean share of p(x; θ*)", limits=PROBABILITY), kinds),
+        Panel(size_axis(evidence), Axis("mean excess of log p(x; θ*)"), excess),
+    ]
+    caption = (
+        "Labellings equivalent to the true one should take all of the likelihood, and its excess "
+        "over the complete one and over the ELBO should tend to log #Sym. Bars are 99% intervals."
     )
-    factor.set(ylabel="mean at θ*, nats")
-    factor.set_ylim(-0.1, max(factor.get_ylim()[1], 1.3 * np.log(evidence.symmetries)))
-    factor.legend(fontsize=8)
-    for axes in mass, factor:
-        axes.tick_params("x", labelsize=7)
-    return figure
+    return Chart("Where the likelihood lies", caption, panels)
 
 
-def law_of_mle(evidence: Evidence) -> Figure:
-    figure, (shrinkage, law) = panels(2, 5.6, 3.0)
+def law_of_mle(evidence: Evidence) -> Chart:
     seen = [evidence.whiten(evidence.errors(name))[-1] for name in ("complete", "mle")]
-    shrinkage.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)
-    for name, (complete, mle), colour in (
-        ("predicted limit", limit_of_mle(evidence), COLOURS[1]),
-        ("simulated", seen, COLOURS[0]),
-    ):
-        x, y = (asymmetry(evidence, points[:1500]) for points in (complete, mle))
-        sns.scatterplot(
-            x=x, y=y, s=9 if colour == COLOURS[1] else 3, linewidth=0, color=colour, ax=shrinkage
-        )
-        sns.ecdfplot(np.linalg.norm(mle - complete, axis=1), color=colour, label=name, ax=law)
-    law.axhline(1, color=GREY, linestyle="--", linewidth=1, label="Theorem 6.1")
-    shrinkage.set(xlabel="asymmetry, complete-data", ylabel="asymmetry, MLE")
-    law.set(xlabel="scaled gap", ylabel="cumulative probability", ylim=(0.3, 1.02))
-    law.legend(
-        fontsize=8,
-        loc="lower right",
-        title=f"Monte Carlo SE ≤ {0.5 / len(seen[0]) ** 0.5:.3f}",
-        title_fontsize=7,
+    clouds, laws = [], []
+    for name, (complete, mle) in {
+        "simulated": seen,
+        "corrected limit": limit_of_mle(evidence),
+    }.items():
+        x, y = (asymmetry(evidence, points[:CLOUD]) for points in (complete, mle))
+        clouds.append(Series(name, x, y, mark="cloud"))
+        gaps = np.quantile(np.linalg.norm(mle - complete, axis=1), LEVELS)
+        laws.append(Series(name, gaps, LEVELS, mark="line"))
+    farthest, widest = np.max(clouds[0].x), np.max(laws[0].x)
+    clouds.append(Series("Theorem 6.1", [0, farthest], [0, farthest], mark="guide"))
+    laws.append(Series("Theorem 6.1", [0, 0, widest], [0, 1, 1], mark="guide"))
+    panels = [
+        Panel(Axis("asymmetry, complete-data"), Axis("asymmetry, MLE"), clouds),
+        Panel(Axis("distance between the two"), Axis("cumulative probability"), laws),
+    ]
+    caption = (
+        "The MLE and the complete-data estimator at the largest size, in standard errors. If "
+        "Theorem 6.1 held, the simulation would follow the dashed lines. If the sum form of "
+        "Theorem 5.1 holds, it follows the corrected limit."
     )
-    return figure
+    return Chart("The MLE at a symmetric parameter", caption, panels)
+
+
+def _is_probed(evidence: Evidence) -> bool:
+    return evidence.probes is not None and "truth_observed" in evidence.probes
+
+
+def _is_symmetric(evidence: Evidence) -> bool:
+    design = evidence.design
+    has_both = {"complete", "mle"} <= set(design.estimators)
+    return has_both and design.is_in_paper and 1 < evidence.symmetries <= MOST_SYMMETRIES
 
 
 PLOTS = [
-    Plot(
-        ratios,
-        ("thm-5.1", "cor-5.2", "cor-5.12"),
-        "Left: the two sides of Theorem 5.1 at the largest size, a point for each matrix and θ; "
-        "where the ratios are not negligible they should lie on the diagonal. Right: how often the "
-        "worst error passes 0.05, with 99% intervals; it should fall to 0.",
-    ),
-    Plot(
-        shares,
-        ("thm-5.1", "prop-5.6", "prop-5.8", "prop-5.9"),
-        "Left: the share of the likelihood in each kind of labelling; the equivalent ones should "
-        "take it all. Right: the likelihood's excess over the complete one and over the ELBO; "
-        "both should tend to log #Sym. Bars are 99% intervals.",
-    ),
-    Plot(
-        law_of_mle,
-        ("thm-6.1",),
-        "The MLE at a symmetric parameter, at the largest size, in standard errors. If Theorem 6.1 "
-        "held, both panels would follow the dashed lines. If the sum form holds, the simulation "
-        "(blue) follows the predicted limit (orange).",
-        lambda evidence: 1 < evidence.symmetries <= MOST_SYMMETRIES,
-    ),
+    Plot(ratios, ("thm-5.1", "cor-5.2", "cor-5.12"), _is_probed),
+    Plot(shares, ("thm-5.1", "prop-5.6", "prop-5.8", "prop-5.9"), _is_probed),
+    Plot(law_of_mle, ("thm-6.1",), _is_symmetric),
 ]

@@ -1,105 +1,118 @@
-"""Is the estimator normal, with the right covariance and rates?"""
+"""Is each estimator normal, with the right covariance and rates?"""
 
 import numpy as np
-import seaborn as sns
-from matplotlib.figure import Figure
 from scipy.special import betaincinv, ndtri
 
-from lbmlib.display.style import COLOURS, GREY, panels
+from lbmlib.arrays import Array
+from lbmlib.display.charts import Axis, Chart, Panel, Series
 from lbmlib.study.claims.normality import off_lattice
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.report.figures import Plot
-from lbmlib.study.stages.covariance import mean, monte_carlo_covariance
+from lbmlib.study.report.plots import BAR, Plot, average, by_size, size_names
+from lbmlib.study.stages.covariance import monte_carlo_covariance
+from lbmlib.study.verdicts import RISK
 
 STATEMENTS = ("prop-3.1", "thm-6.1", "thm-6.2", "beyond-extensions")
 GREEK = {"pi": "π", "rho": "ρ", "alpha": "α"}
-RATES = {"pi": "n", "rho": "d", "alpha": "nd"}
+RATES = {"pi": "rows, n", "rho": "columns, d", "alpha": "cells, nd"}
+NORMAL_SCORES = np.linspace(-3, 3, 25)
+MOST_ENTRIES = 60  # of a covariance matrix, that can be told apart across a figure
 
 
-def quantiles(evidence: Evidence) -> Figure:
-    estimators, count = evidence.design.estimators, evidence.design.replicates
-    figure, row = panels(len(estimators), 5.6, 2.7, sharey=True, squeeze=False)
-    ranks = np.unique(
-        np.rint(count * (1 - np.cos(np.linspace(0, np.pi, 80))) / 2).clip(1, count)
-    ).astype(int)
-    expected = ndtri((ranks - 0.5) / count)
-    envelope = [ndtri(betaincinv(ranks, count + 1 - ranks, tail)) for tail in (0.005, 0.995)]
-    for axes, estimator in zip(row[0], estimators, strict=True):
-        errors = off_lattice(evidence, evidence.errors(estimator))
-        if evidence.design.is_in_paper:
-            z = evidence.whiten(errors)
-        else:
-            z = (
-                errors
-                / evidence.along(
-                    "robust_se" if estimator == "variational" else "plug_in_se", estimator
-                )
-            )[..., evidence.free]
-        axes.fill_between(expected, *envelope, color="0.85", linewidth=0)
-        for index, colour, width in (0, COLOURS[1], 0.5), (-1, COLOURS[0], 0.8):
-            lines = axes.plot(
-                expected, np.sort(z[index], 0)[ranks - 1], color=colour, linewidth=width
+def _standardised(evidence: Evidence, estimator: str) -> Array:
+    """Errors that should be N(0, 1): (size, replicate, free parameter)."""
+    errors = off_lattice(evidence, evidence.errors(estimator))
+    if evidence.design.is_in_paper:
+        return evidence.whiten(errors)
+    method = "robust" if estimator == "variational" else "plug_in"
+    return (errors / evidence.along(f"{method}_se", estimator))[..., evidence.free]
+
+
+def _ranks(count: int) -> tuple[Array, Array]:
+    """The ranks nearest to NORMAL_SCORES in a sample, and their own normal quantiles."""
+    every = ndtri((np.arange(count) + 0.5) / count)
+    at = np.unique(every.searchsorted(NORMAL_SCORES).clip(max=count - 1))
+    return at + 1, every[at]
+
+
+def _quantile_lines(label: str, z: Array, names: Array) -> Series:
+    """A line for each column of z (replicate, parameter), with NaN between the lines."""
+    z = z[~np.isnan(z).any(1)]
+    if not len(z):
+        return Series(label, np.nan, np.nan, mark="line")
+    ranks, expected = _ranks(len(z))
+    seen = np.vstack([np.sort(z, 0)[ranks - 1], np.full(names.size, np.nan)])
+    x = np.tile([*expected, np.nan], names.size)
+    return Series(label, x, seen.T.ravel(), mark="line", detail=names.repeat(len(seen)))
+
+
+def quantiles(evidence: Evidence) -> Chart:
+    count, sizes = evidence.design.replicates, size_names(evidence)
+    ranks, expected = _ranks(count)
+    low, high = (ndtri(betaincinv(ranks, count + 1 - ranks, p)) for p in (RISK / 2, 1 - RISK / 2))
+    envelope = Series("99% envelope", expected, expected, low, high, "band")
+    names = evidence.estimates.parameter.values[evidence.free]
+    panels = []
+    for estimator in evidence.design.estimators:
+        z = by_size(evidence, _standardised(evidence, estimator))
+        lines = [_quantile_lines(sizes[at], z[at], names) for at in sorted({0, len(z) - 1})]
+        axes = Axis("normal quantile"), Axis("standardised error", limits=(-5, 5))
+        panels.append(Panel(*axes, [envelope, *lines], estimator))
+    caption = (
+        "Q-Q plots, with a line for each parameter, at the smallest and the largest size. In the "
+        "limit the lines keep to the grey band, where 99% of a normal sample's quantiles fall."
+    )
+    return Chart("Normality of the errors", caption, panels)
+
+
+def rates(evidence: Evidence) -> Chart:
+    errors = {name: evidence.errors(name) for name in evidence.design.estimators}
+    panels = []
+    for part, at in evidence.parts.items():
+        x = evidence.rates[part]
+        predicted = np.sqrt(evidence.theory.diagonal(0, 1, 2)[:, at].mean(1))
+        series = [Series("Proposition 3.1", x, predicted, mark="guide")]
+        for name, error in errors.items():
+            mse = average(name, by_size(evidence, (error[..., at] ** 2).mean(2)))
+            rmse = np.sqrt(mse.y)
+            # The interval is symmetric in the logarithm, by the delta method.
+            factor = np.exp(np.subtract(mse.high, mse.y) / (2 * rmse**2 + 1e-300))
+            series.append(Series(name, x, rmse, rmse / factor, rmse * factor, "points"))
+        across = Axis(RATES[part], "log", {float(value): f"{value:,}" for value in sorted(x)})
+        panels.append(Panel(across, Axis(f"RMSE of {GREEK[part]}", "log"), series))
+    caption = (
+        "Root mean squared error on log-log axes, with 99% intervals. The points should reach the "
+        "dashed line, whose slope is −1/2 at a fixed parameter."
+    )
+    return Chart("Rates of convergence", caption, panels)
+
+
+def covariance(evidence: Evidence) -> Chart:
+    free, estimators = evidence.free, evidence.design.estimators
+    theory = evidence.theory[-1][np.ix_(free, free)]
+    scales = np.sqrt(theory.diagonal())
+    theory = theory / np.outer(scales, scales)
+    first, second = np.triu_indices(free.size)
+    order = np.argsort(-np.abs(theory[first, second]).round(9), kind="stable")[:MOST_ENTRIES]
+    first, second, places = first[order], second[order], np.arange(order.size) + 1
+    names = evidence.estimates.parameter.values[free]
+    pairs = np.array([f"{names[i]} with {names[j]}" for i, j in zip(first, second, strict=True)])
+    steps = (places[:, None] + [-0.5, 0.5]).ravel()
+    series = [Series("Proposition 3.1", steps, theory[first, second].repeat(2), mark="guide")]
+    for index, name in enumerate(estimators):
+        z = evidence.errors(name)[-1][:, free] / scales
+        if len(z := z[~np.isnan(z).any(1)]) > 1:
+            seen, error = (matrix[first, second] for matrix in monte_carlo_covariance(z))
+            x = places + 0.7 * ((index + 0.5) / len(estimators) - 0.5)
+            series.append(
+                Series(name, x, seen, seen - BAR * error, seen + BAR * error, "points", pairs)
             )
-            lines[0].set_label("{}×{}".format(*evidence.sizes[index]))
-        axes.set(title=estimator, xlabel="normal quantile", ylim=(-5, 5))
-    row[0, 0].set_ylabel("standardised error")
-    row[0, 0].legend(loc="upper left", fontsize=7, handlelength=1)
-    return figure
-
-
-def rates(evidence: Evidence) -> Figure:
-    figure, row = panels(len(evidence.parts), 5.6, 2.7, squeeze=False)
-    errors = {estimator: evidence.errors(estimator) for estimator in evidence.design.estimators}
-    for axes, (part, at) in zip(row[0], evidence.parts.items(), strict=True):
-        x, variances = evidence.rates[part], evidence.theory.diagonal(0, 1, 2)[:, at]
-        axes.plot(np.log10(x), np.log10(variances.mean(1)) / 2, "--", color=GREY, label="theory")
-        for marker, (estimator, error) in zip("os^D", errors.items(), strict=False):
-            mse, mcse = mean((error[..., at] ** 2).mean(2).T)
-            bar = 2.576 * mcse / mse / (2 * np.log(10))
-            axes.errorbar(
-                np.log10(x), np.log10(mse) / 2, bar, fmt=marker, markersize=3.5, label=estimator
-            )
-        axes.set(title=GREEK[part], xlabel=f"log₁₀ {RATES[part]}")
-        axes.locator_params(nbins=4)
-    row[0, 0].set_ylabel("log₁₀ RMSE")
-    figure.legend(
-        *row[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4, fontsize=8
+    across = Axis("entry of the covariance matrix, variances first")
+    caption = (
+        "Monte Carlo covariances at the largest size, with 99% intervals, scaled so that each "
+        "theoretical variance is 1. They should follow the dashed line."
     )
-    return figure
-
-
-def covariance(evidence: Evidence) -> Figure:
-    figure, axes = panels(1, 5.6, 3.0)
-    scales = np.sqrt(evidence.theory[-1].diagonal()[evidence.free])
-    upper = np.triu_indices(scales.size)
-    theory = (evidence.theory[-1][np.ix_(evidence.free, evidence.free)] / np.outer(scales, scales))[
-        upper
-    ]
-    order = np.argsort(-theory, kind="stable")[:100]
-    place = np.arange(order.size)
-    sns.lineplot(
-        x=place, y=theory[order], drawstyle="steps-mid", color=GREY, label="theory", ax=axes
-    )
-    for index, estimator in enumerate(evidence.design.estimators):
-        values, errors = monte_carlo_covariance(
-            evidence.errors(estimator)[-1][:, evidence.free] / scales
-        )
-        axes.errorbar(
-            place + 0.22 * (index - 1),
-            values[upper][order],
-            2.576 * errors[upper][order],
-            fmt="os^D"[index],
-            markersize=2.5,
-            linewidth=0.7,
-            label=estimator,
-        )
-    axes.set(
-        xlabel="entry of the covariance matrix, variances first",
-        ylabel="covariance / theoretical SEs",
-        xticks=[],
-    )
-    axes.legend(fontsize=8)
-    return figure
+    panel = Panel(across, Axis("covariance, over the theoretical SEs"), series)
+    return Chart("Covariances against theory", caption, [panel])
 
 
 def _has_theory(evidence: Evidence) -> bool:
@@ -107,24 +120,7 @@ def _has_theory(evidence: Evidence) -> bool:
 
 
 PLOTS = [
-    Plot(
-        quantiles,
-        STATEMENTS,
-        "Q-Q plot, a line for each parameter, at the smallest and the largest size. In the limit "
-        "the lines keep to the grey band, the pointwise 99% envelope of a normal sample.",
-    ),
-    Plot(
-        rates,
-        STATEMENTS,
-        "Root mean squared error on log-log axes, with 99% intervals. The points should reach the "
-        "dashed line, whose slope is −1/2.",
-        _has_theory,
-    ),
-    Plot(
-        covariance,
-        STATEMENTS,
-        "Monte Carlo covariances at the largest size, with 99% intervals, scaled so that each "
-        "theoretical variance is 1. They should follow the grey line.",
-        _has_theory,
-    ),
+    Plot(quantiles, STATEMENTS, lambda evidence: not evidence.design.grid),
+    Plot(rates, STATEMENTS, lambda evidence: _has_theory(evidence) and len(evidence.sizes) > 1),
+    Plot(covariance, STATEMENTS, _has_theory),
 ]
