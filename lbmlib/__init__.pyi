@@ -17,8 +17,8 @@ from .model.ratios import Ratios as Ratios
 from .model.separation import chernoff_exponents as chernoff_exponents
 from .model.separation import distinctness as distinctness
 from .model.separation import expected_mislabelled as expected_mislabelled
-from .model.separation import required_size as required_size
 from .model.simulation import simulate as simulate
+from .model.size import required_size as required_size
 from .model.symmetry import count_symmetries as count_symmetries
 from .model.symmetry import equivalent as equivalent
 from .model.symmetry import symmetries as symmetries

@@ -1,8 +1,4 @@
-"""The conditional and profile log-likelihood ratios of Section 4.
-
-Each compares labels (z, w) with the true labels and parameters. z (..., n), w (..., d) and alpha
-(..., g, m) broadcast over their leading axes. Families have one parameter.
-"""
+"""The conditional and profile log-likelihood ratios of Section 4."""
 
 import numpy as np
 
@@ -13,7 +9,29 @@ from lbmlib.model.simulation import Sample
 
 
 class Ratios:
-    """F, G, Lambda and its expected counterpart, for one simulated matrix."""
+    """The ratios F, G, Lambda and Lambda tilde of the paper's Section 4, for a simulated matrix.
+
+    Each compares labels (z, w) with the true labels and parameter. In every method, z (..., n),
+    w (..., d) and alpha (..., g, m) broadcast over their leading axes.
+
+    Parameters
+    ----------
+    sample : Sample
+        The matrix (n, d) and its true labels, as `simulate` returns them.
+    family : str or Family
+        A family with one parameter.
+    truth : Parameters
+        The parameter that the matrix was drawn from.
+
+    Examples
+    --------
+    >>> truth = lbmlib.Parameters([0.5, 0.5], [1], [[-1], [1]])
+    >>> _, z, w = sample = lbmlib.simulate("bernoulli", truth, 40, 30, rng=0)
+    >>> ratios = lbmlib.Ratios(sample, "bernoulli", truth)
+    >>> swapped, merged = ratios.expected_profile(np.array([1 - z, 0 * z]), w)
+    >>> bool(abs(swapped) < 1e-9), bool(merged < -100)
+    (True, True)
+    """
 
     def __init__(self, sample: Sample, family: FamilyLike, truth: Parameters) -> None:
         self.family, self.groups = get_family(family), truth.groups

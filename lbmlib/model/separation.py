@@ -1,19 +1,43 @@
-"""How far apart the groups are, and how large a table must be to tell them apart."""
+"""How far apart the groups are, and how often their members are mistaken."""
 
 import math
 
 import numpy as np
 
-from lbmlib.arrays import Array
+from lbmlib.arrays import Array, finite_log, log_sum_exp
 from lbmlib.families import Family, FamilyLike
 from lbmlib.model.parameters import Parameters, family_for
 
 TILTS = np.linspace(0.01, 0.99, 99)
-LARGEST_SIDE = 10**12
 
 
 def distinctness(family: FamilyLike, theta: Parameters) -> float:
-    """delta(alpha) of Definition 2.3: over pairs of groups, the least of their largest KL."""
+    """The class distinctness delta(alpha) of the paper's Definition 2.3.
+
+    Two row groups are as far apart as in the column group that parts them best,
+
+        max over l of KL(alpha[k, l], alpha[k', l]),
+
+    and likewise two column groups. delta is the least of these, over all ordered pairs.
+
+    Parameters
+    ----------
+    family : str or Family
+        The law of a cell.
+    theta : Parameters
+        Only its alpha, of shape (g, m), matters.
+
+    Returns
+    -------
+    delta : float
+        0 if two groups are equal, and infinite if each side has one group.
+
+    Examples
+    --------
+    >>> theta = lbmlib.Parameters([0.4, 0.6], [0.5, 0.5], [[0, 1], [2, 0]])
+    >>> lbmlib.distinctness("gaussian_known_variance", theta)
+    2.0
+    """
     family = family_for(family, theta)
     least = math.inf
     for alpha in theta.alpha, theta.alpha.swapaxes(0, 1):
@@ -22,26 +46,31 @@ def distinctness(family: FamilyLike, theta: Parameters) -> float:
     return float(least)
 
 
-class _Side:
-    """The chance of mistaking one row group for another, as a function of d."""
+class Side:
+    """The chance of mistaking one row group for another, as a function of d.
+
+    Arrays run over `TILTS`, and then over the ordered pairs (`true`, `other`) of row groups.
+    """
 
     def __init__(self, family: Family, theta: Parameters) -> None:
-        true, other = np.nonzero(~np.eye(theta.pi.size, dtype=bool))
-        a, b = theta.alpha[true], theta.alpha[other]
+        self.pi = theta.pi
+        self.true, self.other = np.nonzero(~np.eye(theta.pi.size, dtype=bool))
+        a, b = theta.alpha[self.true], theta.alpha[self.other]
         t = TILTS.reshape(-1, *[1] * a.ndim)
         between = (1 - t) * a + t * b
         t = TILTS[:, None, None]
         psi = family.log_partition
-        self.divergence = np.maximum(((1 - t) * psi(a) + t * psi(b) - psi(between)) @ theta.rho, 0)
-        self.shares, self.log_odds = theta.pi[true], np.log(theta.pi[other] / theta.pi[true])
+        divergences = np.maximum((1 - t) * psi(a) + t * psi(b) - psi(between), 0)
+        self.exponents = (divergences @ theta.rho).max(0)
+        # A column's group is random too, which matters when only a rare one parts two row groups.
+        self._cumulant = log_sum_exp(finite_log(theta.rho) - divergences, -1)
 
-    def exponent(self) -> float:
-        return float(self.divergence.max(0).min(initial=math.inf))
-
-    def error_rate(self, d: float) -> float:
+    def error_rate(self, d: float, margin: Array | float = 0) -> float:
+        """The chance that a row's log-odds for some wrong group are above -`margin`."""
         from scipy.special import log_ndtr
 
-        cumulant = TILTS[:, None] * self.log_odds - d * self.divergence
+        log_odds = finite_log(self.pi[self.other]) - finite_log(self.pi[self.true]) + margin
+        cumulant = TILTS[:, None] * log_odds + d * self._cumulant
         best, pair = cumulant[1:-1].argmin(0) + 1, np.arange(cumulant.shape[1])
         before, at, after = (cumulant[best + step, pair] for step in (-1, 0, 1))
         tilt, width = TILTS[best], TILTS[1] - TILTS[0]
@@ -50,45 +79,78 @@ class _Side:
         # P(log-odds > 0), taking the tilted log-odds as normal. Their mean is 0 at the
         # saddlepoint, but with few columns the priors push that point out of (0, 1).
         tail = log_ndtr(mean / spread - tilt * spread) + (tilt * spread) ** 2 / 2 - tilt * mean
-        return float(min(self.shares @ np.exp(np.minimum(at + tail, 0)), 1))
+        return float(min(self.pi[self.true] @ np.exp(np.minimum(at + tail, 0)), 1))
 
 
-def _sides(family: FamilyLike, theta: Parameters) -> tuple[_Side, _Side]:
+def sides(family: FamilyLike, theta: Parameters) -> tuple[Side, Side]:
+    """The rows, and the columns."""
     family = family_for(family, theta)
-    return _Side(family, theta), _Side(family, theta.transposed())
+    return Side(family, theta), Side(family, theta.transposed())
 
 
 def chernoff_exponents(family: FamilyLike, theta: Parameters) -> tuple[float, float]:
-    """(C_rows, C_columns). To first order, all rows are recovered when d C_rows > log n."""
-    rows, columns = _sides(family, theta)
-    return rows.exponent(), columns.exponent()
+    """How fast the chance of a wrong label falls as the other side grows.
+
+    With D_t(a, b) = t psi(a) + (1 - t) psi(b) - psi(t a + (1 - t) b), the rows have
+
+        C = min over k != k' of max over t of sum_l rho[l] D_t(alpha[k, l], alpha[k', l]).
+
+    To first order, all rows are recovered when d C > log n. Likewise the columns.
+
+    Parameters
+    ----------
+    family : str or Family
+        The law of a cell.
+    theta : Parameters
+        The true parameter.
+
+    Returns
+    -------
+    rows, columns : float
+        The exponents. That of a side with one group is infinite.
+
+    Examples
+    --------
+    >>> theta = lbmlib.Parameters([0.4, 0.6], [0.5, 0.5], [[0, 1], [2, 0]])
+    >>> np.round(lbmlib.chernoff_exponents("gaussian_known_variance", theta), 4).tolist()
+    [0.3125, 0.35]
+    """
+    rows, columns = (float(side.exponents.min(initial=math.inf)) for side in sides(family, theta))
+    return rows, columns
 
 
 def expected_mislabelled(
     family: FamilyLike, theta: Parameters, n: float | Array, d: float | Array
 ) -> tuple[Array, Array]:
-    """The predicted numbers of wrong rows and wrong columns: Chernoff with its prefactor."""
-    rows, columns = (np.vectorize(side.error_rate) for side in _sides(family, theta))
-    return n * rows(d), d * columns(n)
+    """The numbers of wrong rows and of wrong columns to expect in an n x d table.
 
+    A row of group k is taken for group k' with a probability of about
 
-def required_size(
-    family: FamilyLike, theta: Parameters, probability: float = 0.95
-) -> tuple[int, int]:
-    """The least (n, d) at which every label is predicted right with the given probability.
+        min over t of (pi[k'] / pi[k])^t (sum_l rho[l] exp(-D_t(alpha[k', l], alpha[k, l])))^d,
 
-    Rows and columns get half of the risk each, and every group expects at least five members.
+    times the saddlepoint's prefactor; `chernoff_exponents` defines D_t. This takes theta and the
+    other side's labels as known, so it is optimistic on very small tables.
+
+    Parameters
+    ----------
+    family : str or Family
+        The law of a cell.
+    theta : Parameters
+        The true parameter.
+    n, d : float or array
+        The numbers of rows and of columns. They broadcast.
+
+    Returns
+    -------
+    rows, columns : array
+        Of the shape of n and d together.
+
+    Examples
+    --------
+    >>> theta = lbmlib.Parameters([0.4, 0.6], [0.5, 0.5], [[0, 1], [2, 0]])
+    >>> rows, columns = lbmlib.expected_mislabelled("gaussian_known_variance", theta, 100, [5, 10])
+    >>> rows.round(1).tolist()
+    [4.3, 0.8]
     """
-    if not 0 < probability < 1:
-        raise ValueError(f"probability must be between 0 and 1, not {probability}")
-    rows, columns = _sides(family, theta)
-    allowed = -math.log(probability) / 2
-    n, d = math.ceil(5 / theta.pi.min()), math.ceil(5 / theta.rho.min())
-    while max(n, d) < LARGEST_SIDE:
-        if n * rows.error_rate(d) > allowed:
-            d += 1 + d // 200
-        elif d * columns.error_rate(n) > allowed:
-            n += 1 + n // 200
-        else:
-            return n, d
-    raise ValueError("two groups are too alike for any table to tell them apart (H3)")
+    rows, columns = (np.vectorize(side.error_rate) for side in sides(family, theta))
+    return n * rows(d), d * columns(n)

@@ -16,7 +16,26 @@ TOLERANCE = 1e-9
 
 
 def equivalent(first: Parameters, second: Parameters) -> bool:
-    """Whether the two differ only by the numbering of their groups."""
+    """Whether two parameters differ only by the numbering of their groups (Definition 2.7).
+
+    Parameters
+    ----------
+    first, second : Parameters
+        Entries that agree to nine digits count as equal.
+
+    Returns
+    -------
+    equivalent : bool
+        Whether `first.permuted(s, t)` is `second` for some permutations s and t.
+
+    Examples
+    --------
+    >>> theta = lbmlib.Parameters([0.4, 0.6], [1], [[-1], [2]])
+    >>> lbmlib.equivalent(theta, lbmlib.Parameters([0.6, 0.4], [1], [[2], [-1]]))
+    True
+    >>> lbmlib.equivalent(theta, lbmlib.Parameters([0.4, 0.6], [1], [[2], [-1]]))
+    False
+    """
     if first.alpha.shape != second.alpha.shape:
         return False
     edges, colours = _graphs(first, second)
@@ -24,7 +43,28 @@ def equivalent(first: Parameters, second: Parameters) -> bool:
 
 
 def count_symmetries(theta: Parameters) -> int:
-    """#Sym(theta), the identity included: a product of orbit sizes, so none is listed."""
+    """#Sym(theta): the number of pairs of permutations that leave theta as it is.
+
+    It is a product of orbit sizes, so none of them is listed.
+
+    Parameters
+    ----------
+    theta : Parameters
+        Entries that agree to nine digits count as equal.
+
+    Returns
+    -------
+    count : int
+        At least 1, since the identity counts.
+
+    Examples
+    --------
+    >>> theta = lbmlib.Parameters([0.5, 0.5], [0.5, 0.5], [[1, -1], [-1, 1]])
+    >>> lbmlib.count_symmetries(theta)
+    2
+    >>> lbmlib.count_symmetries(lbmlib.Parameters(theta.pi, [1 / 3, 2 / 3], theta.alpha))
+    1
+    """
     edges, colours = _graphs(theta, theta)
     count = 1
     for vertex in range(colours.shape[1]):
@@ -37,7 +77,24 @@ def count_symmetries(theta: Parameters) -> int:
 
 
 def symmetries(theta: Parameters) -> Iterator[tuple[Array, Array]]:
-    """Sym(theta): each pair of permutations that leaves theta as it is."""
+    """Sym(theta): each pair of permutations that leaves theta as it is (Definition 2.8).
+
+    Parameters
+    ----------
+    theta : Parameters
+        Entries that agree to nine digits count as equal.
+
+    Yields
+    ------
+    s, t : arrays of shapes (g,) and (m,)
+        Such that `theta.permuted(s, t)` is theta. The identity comes first.
+
+    Examples
+    --------
+    >>> theta = lbmlib.Parameters([0.5, 0.5], [0.5, 0.5], [[1, -1], [-1, 1]])
+    >>> [(s.tolist(), t.tolist()) for s, t in lbmlib.symmetries(theta)]
+    [([0, 1], [0, 1]), ([1, 0], [1, 0])]
+    """
     g = theta.pi.size
     for image in _isomorphisms(*_graphs(theta, theta)):
         yield image[:g], image[g:] - g

@@ -17,7 +17,10 @@ FEW_MISLABELLED = 0.1
 
 
 class Evidence:
-    """Arrays from here have the sizes on their first axis, smallest first, and then replicates."""
+    """Arrays from here have the sizes on their first axis, smallest first, and then replicates.
+
+    A smaller size may have fewer replicates, and is then padded with NaN: `cut` takes that off.
+    """
 
     def __init__(
         self,
@@ -30,8 +33,10 @@ class Evidence:
         self.sizes, self.family = np.array(self.design.sizes), self.design.fit_family
         self.thetas = [self.design.target(size) for size in self.design.sizes]
         self.truth = np.array([theta.vector() for theta in self.thetas])
-        g, m = self.design.groups
-        parts = {"pi": slice(0, g), "rho": slice(g, g + m), "alpha": slice(g + m, None)}
+        self.counts = np.array([self.design.replicates_at(*size) for size in self.design.sizes])
+        self.layout = layout = self.thetas[-1].layout
+        self.free = layout.free
+        parts = {"pi": layout.pi, "rho": layout.rho, "alpha": layout.alpha}
         # A single group has the proportion 1, which is not estimated.
         self.parts = {
             name: at for name, at in parts.items() if name == "alpha" or at.stop - at.start > 1
@@ -53,6 +58,10 @@ class Evidence:
         )
         return source[name].sel(estimator=estimator).values[self.cells]
 
+    def cut(self, values: Array) -> list[Array]:
+        """Each size's own replicates, from an array (size, replicate, ...)."""
+        return [at_size[:count] for at_size, count in zip(values, self.counts, strict=True)]
+
     def probed(self, name: str) -> Array:
         assert self.probes is not None, "the statement must name the probe that it reads"
         return self.probes[name].values
@@ -70,12 +79,6 @@ class Evidence:
         return np.array(
             [theoretical_covariance(self.family, theta, *size) for theta, size in pairs]
         )
-
-    @cached_property
-    def free(self) -> Array:
-        """The parameters left once the last pi and the last rho, which the rest fix, are out."""
-        g, m = self.design.groups
-        return np.delete(np.arange(self.truth.shape[1]), [g - 1, g + m - 1])
 
     @cached_property
     def _roots(self) -> Array:

@@ -59,10 +59,9 @@ class Plan:
             ranges = (path.stem.split("-") for path in folder.glob("[0-9]*-*[0-9].nc"))
             finished = dict(sorted((int(start), int(stop)) for start, stop in ranges))
             start, length = 0, costs.chunk_length(design, n, d, self.settings["chunk_size"])
-            while start < design.replicates:
-                following = min(
-                    [design.replicates, *(other for other in finished if other > start)]
-                )
+            count = design.replicates_at(n, d)
+            while start < count:
+                following = min([count, *(other for other in finished if other > start)])
                 stop = finished.get(start, min(start + length, following))
                 files.append(f"{folder}/{start}-{stop}.nc")
                 start = stop
@@ -175,6 +174,9 @@ def load_plan(
         designs = {design.name: design for design in loading.designs(config, statement_ids)}
         arguments = shlex.join(["--configfile", *map(os.path.relpath, files)]) if files else ""
         plan = Plan(config.model_dump(exclude={"scenarios"}) | {"arguments": arguments}, designs)
-        costs.refuse_if_too_large(designs.values(), config.chunk_size, **config.limits.model_dump())
+        limits = config.limits
+        costs.refuse_if_too_large(
+            designs.values(), config.chunk_size, limits.memory_gb, limits.disk_gb
+        )
         write_text(cached, plan.to_json())
     return Plan.read(cached)

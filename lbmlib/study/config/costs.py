@@ -32,7 +32,8 @@ def _stored(design: Design, n: int, d: int) -> tuple[float, float]:
 
 
 def chunk_length(design: Design, n: int, d: int, most: int) -> int:
-    return max(min(int(CHUNK_BYTES // sum(_stored(design, n, d))), most, design.replicates), 1)
+    in_memory = int(CHUNK_BYTES // sum(_stored(design, n, d)))
+    return max(min(in_memory, most, design.replicates_at(n, d)), 1)
 
 
 def of_chunk(design: Design, n: int, d: int, replicates: int) -> Cost:
@@ -63,8 +64,9 @@ def refuse_if_too_large(
         for n, d in design.sizes:
             length, (matrix, fits) = chunk_length(design, n, d, chunk_size), _stored(design, n, d)
             needs[f"the size {n} x {d}"] = of_chunk(design, n, d, length)
-            kept, temporary = kept + 2 * fits * design.replicates, max(temporary, matrix * length)
-            chunks += math.ceil(design.replicates / length)
+            replicates = design.replicates_at(n, d)
+            kept, temporary = kept + 2 * fits * replicates, max(temporary, matrix * length)
+            chunks += math.ceil(replicates / length)
         for what, cost in needs.items():
             if cost.megabytes > 1000 * memory_gb:
                 raise ValueError(

@@ -1,6 +1,7 @@
 """A checked scenario as plain data: all that a job needs to know."""
 
 import json
+import math
 import zlib
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ import numpy as np
 from lbmlib.families import Family
 from lbmlib.families.catalogue import family_from_data
 from lbmlib.model.parameters import Parameters
+from lbmlib.model.size import Obstacles, Outlook
 
 MATRIX = ("parameter", "other_parameter")
 Size = tuple[int, int]
@@ -28,7 +30,8 @@ class Design:
     missing: float = 0
     degree_spread: float = 0
     # The rest changes no replicate's numbers.
-    replicates: int = 0
+    replicates: int = 0  # at the largest size
+    smaller_replicates: int | None = None  # at the others, if fewer
     probe_replicates: int = 0
     grid: bool = False
     statements: list[str] | None = None
@@ -45,9 +48,13 @@ class Design:
 
     def for_probes(self) -> "Design":
         """Without what the probes do not depend on, so that changing that reruns none."""
-        return replace(
-            self, estimators=[], replicates=0, statements=None, description="", config={}
-        )
+        fewer = replace(self, estimators=[], replicates=0, smaller_replicates=None)
+        return replace(fewer, statements=None, description="", config={})
+
+    def replicates_at(self, n: int, d: int) -> int:
+        if (n, d) == self.sizes[-1] or self.smaller_replicates is None:
+            return self.replicates
+        return min(self.smaller_replicates, self.replicates)
 
     def at(self, n: int, d: int) -> "Design":
         """Likewise, only what the replicates at one size depend on."""
@@ -89,6 +96,18 @@ class Design:
         return Parameters(
             theta.pi, theta.rho, self.fit_family.natural(self.family.mean(theta.alpha))
         )
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        """Of the truth at the largest size."""
+        return Outlook(self.family, self.theta())
+
+    def obstacles(self, n: int, d: int) -> Obstacles:
+        """What keeps a size from the limit. Off the path, a drifting truth is held at its last."""
+        outlook = self.at(n, d).outlook if self.drifts and (n, d) in self.sizes else self.outlook
+        # Missing cells, and rows with small effects, make a table worth a smaller one.
+        worth = (1 - self.missing) * math.exp(-2 * self.degree_spread)
+        return outlook.at(n, d, worth)
 
     def rng(self, purpose: str, *indices: int) -> np.random.Generator:
         """A stream of its own for each purpose, size and replicate, whichever job asks."""

@@ -3,7 +3,8 @@
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import combinations, product
+from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from lbmlib.families.spec import FamilySpec, Support
 from lbmlib.io.files import PathLike
 from lbmlib.model.parameters import Parameters, family_for
 from lbmlib.study.config.design import Design
+from lbmlib.study.config.path import first_sizes, on_its_path
 from lbmlib.study.config.schema import Config, Dataset, Limits, Scenario
 
 MOST_GROUPS = 20
@@ -136,42 +138,37 @@ def _design(config: Config, name: str, statement_ids: list[str]) -> Design:
     for statement in scenario.statements or []:
         if statement not in statement_ids:
             raise ConfigError(f"{key}.statements: {unknown('id', statement, statement_ids)}")
-    sizes = set(product(*zip(*scenario.sizes, strict=True)) if scenario.grid else scenario.sizes)
-    path = sorted(((n, d) for n, d in sizes), key=lambda size: (size[0] * size[1], size))
-    thetas = [_theta(scenario, family, key, n, d) for n, d in path]
-    if all(np.array_equal(theta.vector(), thetas[0].vector()) for theta in thetas):
-        thetas = thetas[:1]
-    family = family.sized_for(thetas[0].alpha)
-    if isinstance(family, OneParameterFamily):
-        ends = np.quantile([theta.alpha for theta in thetas], [0, 1])
-        with about(f"families.{family.name}"):
-            check_density(family, ends)
-            check_sampler(family, ends)
+    theta_at = partial(_theta, scenario, family, key)
+    family = family.sized_for(theta_at(*first_sizes(scenario)[0]).alpha)
     if scenario.degree_spread and not family.takes_degree_correction:
         raise ConfigError(f"{key}.degree_spread: it needs `family: poisson`")
     with about(f"{key}.fit_family"):
         fitted = scenario.fit_family and checked_family(scenario.fit_family, config.families)
         if fitted and (fitted.shape or family.shape):
             raise ValueError("both families must have one parameter")
-    replicates = config.replicates or scenario.replicates
     written = {"study": config.study, "scenario": scenario.model_dump(exclude_unset=True)}
     if scenario.family in config.families:
         written["family"] = config.families[scenario.family].model_dump(exclude_unset=True)
-    return Design(
+    design = Design(
         name=name,
         seed=config.seed,
         family_data=family_to_data(family),
         fit_family_data=family_to_data(fitted) if fitted else None,
-        sizes=path,
-        thetas=[[theta.pi.tolist(), theta.rho.tolist(), theta.alpha.tolist()] for theta in thetas],
+        sizes=[],
+        thetas=[],
         estimators=sorted(set(scenario.estimators)),
-        replicates=replicates,
-        probe_replicates=min(config.probe_replicates or scenario.probe_replicates, replicates),
         config=written,
         **scenario.model_dump(
             include={"missing", "degree_spread", "grid", "statements", "description"}
         ),
     )
+    design = on_its_path(design, theta_at, scenario, config)
+    if isinstance(family, OneParameterFamily):
+        ends = np.quantile([design.theta(size).alpha for size in design.sizes], [0, 1])
+        with about(f"families.{family.name}"):
+            check_density(family, ends)
+            check_sampler(family, ends)
+    return design
 
 
 def _numbers(entries: list[Any], n: int, d: int) -> Array:

@@ -30,14 +30,22 @@ class Scenario(Section):
         "block's list of probabilities.",
     )
     variance: list[list[Any]] | None = Field(None, description="With `mean`, for `gaussian`.")
-    sizes: list[tuple[Side, Side]] = Field(
-        [(20, 20), (40, 40), (80, 80), (160, 160)],
+    sizes: list[tuple[Side, Side]] | None = Field(
+        None,
         min_length=1,
         max_length=100,
-        description="The path of (n, d). Verdicts are read at the largest.",
+        description="The path of (n, d). Verdicts are read at the largest. Absent: n = d = 20, 40, "
+        "80, 160, and on as far as theory says that the verdicts need, within `limits`.",
     )
     grid: bool = Field(False, description="Run every n with every d, for a phase diagram.")
-    replicates: Annotated[Count, Field(ge=2)] = Field(1000, description="Matrices at each size.")
+    replicates: Annotated[Count, Field(ge=2)] | None = Field(
+        None,
+        description="Matrices at each size. Absent: 10,000 at the largest and 4,000 at the others; "
+        "but 1,000 at each on a grid, or if only that lets the path be long enough.",
+    )
+    smaller_replicates: Annotated[Count, Field(ge=2)] | None = Field(
+        None, description="Fewer matrices at each size but the largest."
+    )
     probe_replicates: Annotated[Count, Field(ge=2)] = Field(
         200, description="How many of them also get the costly likelihood measurements."
     )
@@ -69,10 +77,15 @@ class Dataset(Section):
 
 
 class Limits(Section):
-    """A study that would pass these is refused before any job starts."""
+    """A study that would pass the first two is refused before any job starts."""
 
     memory_gb: Annotated[Number, Field(gt=0)] = Field(4, description="For any one job.")
     disk_gb: Annotated[Number, Field(gt=0)] = Field(50, description="For results and matrices.")
+    path_cells: Annotated[Number, Field(gt=0)] = Field(
+        1e10,
+        description="The most cells, over all replicates, that a path without `sizes` grows to. "
+        "The default is about ten minutes of one processor.",
+    )
 
 
 class Config(Section):
@@ -87,11 +100,16 @@ class Config(Section):
     scenarios: dict[Name, Scenario] = Field({}, description="What to simulate.")
     run: list[Name] | None = Field(None, description="The scenarios to run. Absent: all.")
     replicates: Annotated[Count, Field(ge=2)] | None = Field(
-        None, description="Overrides every scenario's `replicates`."
+        None, description="Overrides every scenario's `replicates`, at each size."
+    )
+    smaller_replicates: Annotated[Count, Field(ge=2)] | None = Field(
+        None, description="Overrides every scenario's `smaller_replicates`."
     )
     probe_replicates: Annotated[Count, Field(ge=2)] | None = Field(
         None, description="Overrides every scenario's `probe_replicates`."
     )
     datasets: dict[Name, Dataset] = Field({}, description="Tables to fit.")
     chunk_size: Count = Field(1000, description="Most replicates in a job. Changes no number.")
-    limits: Limits = Field(Limits.model_validate({}), description="Memory and disk.")
+    limits: Limits = Field(
+        Limits.model_validate({}), description="Memory, disk and the length of a path."
+    )

@@ -81,7 +81,7 @@ def gather(design: Design, chunks: Iterable[Variables]) -> xr.Dataset:
     dataset = _empty(design)
     for stored in chunks:
         n, d = (stored[f"{side}_labels"][1].shape[1] for side in ("row", "column"))
-        count = design.replicates
+        count = design.replicates_at(n, d)
         wanted = stored["replicate"][1] < count
         chunk = {name: values[wanted] for name, (_, values) in stored.items()}
         truth = (

@@ -1,8 +1,10 @@
 """The covariance stage: performance measures, each with its Monte Carlo error.
 
-The formulas are those of Morris, White and Crowther (2019). Replicates are on axis -2.
+The formulas are those of Morris, White and Crowther (2019). Replicates are on axis -2. One that
+has no value, being NaN, is neither a hit nor a miss: it is left out of the measure, and counted.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,58 +19,83 @@ Measure = tuple[Array, Array]  # the estimate, and its Monte Carlo error
 SLOPE_SIZES = 3
 
 
+def _count(values: Array) -> Array:
+    """The number of values. It is NaN below 2, and so then is every measure."""
+    count = (~np.isnan(values)).sum(-2)
+    return np.where(count > 1, count, np.nan)
+
+
 def mean(values: Array) -> Measure:
-    return values.mean(-2), values.std(-2, ddof=1) / np.sqrt(values.shape[-2])
+    count = _count(values)
+    centre = np.nansum(values, -2) / count
+    variance = np.nansum((values - centre[..., None, :]) ** 2, -2) / (count - 1)
+    return centre, np.sqrt(variance / count)
 
 
 def error_measures(errors: Array) -> dict[str, Measure]:
-    spread = errors.std(-2, ddof=1)
+    count, bias = _count(errors), mean(errors)
+    spread = bias[1] * np.sqrt(count)
     return {
-        "bias": mean(errors),
-        "empirical_se": (spread, spread / np.sqrt(2 * (errors.shape[-2] - 1))),
+        "bias": bias,
+        "empirical_se": (spread, spread / np.sqrt(2 * (count - 1))),
         "mse": mean(errors**2),
     }
+
+
+def covered(errors: Array, standard_errors: Array) -> Array:
+    """1 where the 95% Wald interval holds the truth, 0 where not, and NaN where there is none."""
+    holds = np.abs(errors) <= Z * standard_errors
+    return np.where(np.isnan(errors) | np.isnan(standard_errors), np.nan, holds)
 
 
 def interval_measures(errors: Array, standard_errors: Array) -> dict[str, Measure]:
     variance, variance_error = mean(standard_errors**2)
     model_se = np.sqrt(variance)
-    coverage = (np.abs(errors) <= Z * standard_errors).mean(-2)
+    hits = covered(errors, standard_errors)
+    coverage = mean(hits)[0]
     return {
         "model_se": (model_se, variance_error / (2 * model_se + 1e-300)),
-        "coverage": (coverage, np.sqrt(coverage * (1 - coverage) / errors.shape[-2])),
+        "coverage": (coverage, np.sqrt(coverage * (1 - coverage) / _count(hits))),
     }
 
 
 def monte_carlo_covariance(errors: Array) -> Measure:
-    count, centred = errors.shape[-2], errors - errors.mean(-2, keepdims=True)
+    count = _count(errors)[..., None]
+    centred = np.nan_to_num(errors - mean(errors)[0][..., None, :])
     covariance = centred.mT @ centred / (count - 1)
     spread = (centred**2).mT @ centred**2 / count - covariance**2
     return covariance, np.sqrt(np.maximum(spread, 0) / count)
 
 
-def trimmed_mean(values: Array) -> Measure:
-    """The mean of all but the largest tenth, with Tukey and McLaughlin's standard error."""
-    ordered, count = np.sort(values, -2), values.shape[-2]
-    kept = ordered[..., : count - count // 10, :]
-    return kept.mean(-2), mean(np.minimum(ordered, kept[..., -1:, :]))[1] * count / kept.shape[-2]
+def log_trimmed_rmse(squared_errors: Array) -> tuple[float, float]:
+    """Without the largest tenth of the errors; with Tukey and McLaughlin's standard error.
 
-
-def rate_slopes(squared_errors: Array, rates: Array) -> Measure:
-    """At each size, the slope of log error on log rate over that size and the two before it.
-
-    The error is a trimmed RMSE. The theorems are about laws, not moments, and at a small size one
-    estimate on the boundary, where alpha is infinite, would make up the whole RMSE.
+    The theorems are about laws, not moments, and at a small size one estimate on the boundary,
+    where alpha is infinite, would make up the whole RMSE.
     """
-    mse, mse_error = trimmed_mean(squared_errors.T)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        log_rmse, errors = np.log(mse) / 2, mse_error / mse / 2
-        slopes = np.full((2, len(rates)), np.nan)
-        for last in range(1, len(rates)):
-            window = slice(max(last + 1 - SLOPE_SIZES, 0), last + 1)
-            x = np.log(rates[window] / rates[last])
-            weights = (x - x.mean()) / ((x - x.mean()) ** 2).sum()
-            slopes[:, last] = weights @ log_rmse[window], np.linalg.norm(weights * errors[window])
+    ordered = np.sort(squared_errors[~np.isnan(squared_errors)])
+    kept = ordered[: ordered.size - ordered.size // 10]
+    if kept.size < 2 or not kept[-1] > 0:
+        return np.nan, np.nan
+    error = np.minimum(ordered, kept[-1]).std(ddof=1) * np.sqrt(ordered.size) / kept.size
+    return np.log(kept.mean()) / 2, error / kept.mean() / 2
+
+
+def slope_weights(rates: Array) -> Array:
+    """The weights that give a least-squares slope on log `rates`; NaN if those do not vary."""
+    x = np.log(rates / rates[-1])
+    centred = x - x.mean()
+    return centred / (centred @ centred or np.nan)
+
+
+def rate_slopes(squared_errors: Sequence[Array] | Array, rates: Array) -> Measure:
+    """At each size, the slope of log trimmed RMSE on log rate, over it and the two before it."""
+    log_rmse, errors = np.transpose([log_trimmed_rmse(squared) for squared in squared_errors])
+    slopes = np.full((2, len(rates)), np.nan)
+    for last in range(1, len(rates)):
+        window = slice(max(last + 1 - SLOPE_SIZES, 0), last + 1)
+        weights = slope_weights(rates[window])
+        slopes[:, last] = weights @ log_rmse[window], np.linalg.norm(weights * errors[window])
     return slopes[0], slopes[1]
 
 
@@ -103,6 +130,8 @@ def summarise(estimates: xr.Dataset) -> xr.Dataset:
                 store(estimator, name, MATRIX, evidence.along(name, estimator))
                 for name, measure in interval_measures(errors, se).items():
                     store(estimator, f"{method}_{name}", ("parameter",), *measure)
+                undefined = np.array([np.isnan(values).sum(0) for values in evidence.cut(se)])
+                store(estimator, f"{method}_undefined", ("parameter",), undefined)
         for part, at in evidence.parts.items():
             squared = (errors[..., at] ** 2).mean(-1)
             store(estimator, f"{part}_rate_slope", (), *rate_slopes(squared, evidence.rates[part]))

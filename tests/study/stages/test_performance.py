@@ -41,3 +41,23 @@ def test_rate_slopes_find_the_power_with_an_honest_error():
     slopes, errors = np.array([performance.rate_slopes(squared, rates) for squared in draws]).T[-1]
     assert slopes.mean() == pytest.approx(-0.7, abs=0.004)
     assert errors.mean() == pytest.approx(slopes.std(), rel=0.12)
+
+
+def test_an_undefined_interval_is_neither_a_hit_nor_a_miss():
+    errors, se = np.array([[0.1, 0.1, 5, 0.1, np.nan]]).T, np.array([[1, 1, 1, np.nan, 1]]).T
+    found = performance.interval_measures(errors, se)
+    np.testing.assert_allclose(np.ravel(found["coverage"]), [2 / 3, np.sqrt(2 / 27)])
+    assert found["model_se"][0] == 1
+
+
+def test_fewer_replicates_at_a_smaller_size_give_the_measures_of_those_replicates(
+    design_of, evidence_of
+):
+    ragged, even = (
+        evidence_of(design_of(estimators=["variational"], **counts))
+        for counts in ({"replicates": 12, "smaller_replicates": 5}, {"replicates": 5})
+    )
+    assert [len(errors) for errors in ragged.cut(ragged.errors("variational"))] == [5, 12]
+    for name in even.measures:
+        first = (evidence.along(name, "variational")[0] for evidence in (ragged, even))
+        np.testing.assert_allclose(*first, rtol=1e-9, atol=1e-15)
