@@ -67,3 +67,10 @@ def test_links_lead_somewhere(page):
 def test_the_reference_records_every_statement():
     verdicts = pd.read_csv(ROOT / "reports/reference/verdicts.csv")
     assert set(verdicts.statement) == set(statements())
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_the_commands_that_give_the_figures_exist(page):
+    for script, options in re.findall(r"`python\s+(\S+\.py)([^`]*)`", PAGES[page]):
+        source = (ROOT / script).read_text(encoding="utf-8")
+        assert all(f'"{option}"' in source for option in re.findall(r"--[\w-]+", options)), script
