@@ -43,9 +43,9 @@ def size_axis(evidence: Evidence) -> Axis:
     return named_axis("size, n × d", size_names(evidence))
 
 
-def by_size(evidence: Evidence, values: Array) -> list[Array]:
-    """From (size, replicate, ...), the replicates that were run at each size."""
-    return list(values)
+def blind(evidence: Evidence) -> list[str]:
+    """The estimators that have to find the labels."""
+    return [name for name in evidence.design.estimators if name != "complete"]
 
 
 def level(label: str, value: float | Array, places: int) -> Series:
@@ -67,3 +67,10 @@ def average(label: str, draws: Sequence[Array]) -> Series:
         if (kept := values[np.isfinite(values)]).size > 1:
             means[place], errors[place] = kept.mean(), kept.std(ddof=1) / np.sqrt(kept.size)
     return Series(label, np.arange(len(draws)), means, means - BAR * errors, means + BAR * errors)
+
+
+def root(squares: Series) -> Series:
+    """The root of a mean square. By the delta method, its interval is symmetric in the log."""
+    _, mean, _, high = squares.columns()
+    value, factor = np.sqrt(mean), np.exp((high - mean) / (2 * mean + 1e-300))
+    return squares._replace(y=value, low=value / factor, high=value * factor)

@@ -9,7 +9,7 @@ from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, Unic
 from lbmlib.display.html import number
 from lbmlib.study.evidence import Evidence
 from lbmlib.study.report.outcomes import Outcome
-from lbmlib.study.report.plots import by_size, size_names
+from lbmlib.study.report.plots import size_names
 
 MEASURES = {
     "bias": "Bias",
@@ -123,6 +123,6 @@ def failures(evidence: Evidence) -> pd.DataFrame:
         events["Not converged"] = evidence.along("converged", estimator) == 0
         events["A wrong label"] = evidence.mislabelled(estimator) > 0
         table: dict[str, Any] = {"Estimator": estimator, "Size": size_names(evidence)}
-        table["Replicates"] = list(map(len, by_size(evidence, events["Not converged"])))
+        table["Replicates"] = evidence.counts
         tables.append(pd.DataFrame(table | {title: seen.sum(1) for title, seen in events.items()}))
     return pd.concat(tables)

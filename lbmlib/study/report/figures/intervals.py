@@ -12,7 +12,7 @@ from lbmlib.inference.uncertainty.intervals import LEVEL, Z
 from lbmlib.model.separation import chernoff_exponents, expected_mislabelled
 from lbmlib.study.claims.normality import wald_covered
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.report.plots import PROBABILITY, Plot, average, by_size, chance, level, size_axis
+from lbmlib.study.report.plots import PROBABILITY, Plot, average, blind, chance, level, size_axis
 
 ZIP_INTERVALS = 200
 CLOSE = 0.1  # standard errors, as in the checks of Theorems 6.1 and 6.2
@@ -30,11 +30,6 @@ def coverages(evidence: Evidence) -> dict[str, Array]:
         found["variational, label-corrected"] = wald("variational", "corrected")
         found["variational, lbmlib's"] = evidence.along("blocks_covered", "variational")
     return found
-
-
-def blind(evidence: Evidence) -> list[str]:
-    """The estimators that have to find the labels."""
-    return [name for name in evidence.design.estimators if name != "complete"]
 
 
 def _zip_plot(evidence: Evidence, estimator: str) -> Panel:
@@ -55,7 +50,7 @@ def _zip_plot(evidence: Evidence, estimator: str) -> Panel:
 
 
 def coverage(evidence: Evidence) -> Chart:
-    curves = [average(name, by_size(evidence, hit)) for name, hit in coverages(evidence).items()]
+    curves = [average(name, evidence.cut(hit)) for name, hit in coverages(evidence).items()]
     curves.append(level("95%", LEVEL, len(evidence.sizes)))
     estimator = "variational" if "variational" in blind(evidence) else blind(evidence)[0]
     panels = [Panel(size_axis(evidence), Axis("coverage for the blocks"), curves)]
@@ -69,7 +64,7 @@ def coverage(evidence: Evidence) -> Chart:
 
 def recovery(evidence: Evidence) -> Chart:
     sizes, estimators = size_axis(evidence), blind(evidence)
-    right = [chance(e, by_size(evidence, evidence.mislabelled(e) == 0)) for e in estimators]
+    right = [chance(e, evidence.cut(evidence.mislabelled(e) == 0)) for e in estimators]
     if evidence.design.is_in_paper:
         right.append(
             level("predicted", np.exp(-evidence.predicted_mislabelled), len(evidence.sizes))
@@ -80,7 +75,7 @@ def recovery(evidence: Evidence) -> Chart:
         pairs = [(name, "complete") for name in estimators]
         pairs += combinations(estimators, 2) if len(estimators) == 2 else []
         apart = [
-            chance(" against ".join(pair), by_size(evidence, ~(evidence.gap(*pair) <= CLOSE)))
+            chance(" against ".join(pair), evidence.cut(~(evidence.gap(*pair) <= CLOSE)))
             for pair in pairs
         ]
         panels.append(Panel(sizes, Axis(f"P(over {CLOSE} SE apart)", limits=PROBABILITY), apart))
@@ -125,7 +120,7 @@ def phase_diagram(evidence: Evidence) -> Chart:
     boundaries = [] if evidence.design.drifts else _boundaries(evidence, ns, ds)
     panels = []
     for title, values in maps.items():
-        shares = [np.mean(seen) for seen in by_size(evidence, values)]
+        shares = [np.mean(seen) for seen in evidence.cut(values)]
         cells = pd.Series(shares, pd.MultiIndex.from_arrays([d, n])).unstack()
         panels.append(Panel(axes, up._replace(limits=(0, ds.size)), boundaries, title, cells=cells))
     caption = (

@@ -7,7 +7,7 @@ from lbmlib.arrays import Array
 from lbmlib.display.charts import Axis, Chart, Panel, Series
 from lbmlib.study.claims.normality import off_lattice
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.report.plots import BAR, Plot, average, by_size, size_names
+from lbmlib.study.report.plots import BAR, Plot, average, root, size_names
 from lbmlib.study.stages.covariance import monte_carlo_covariance
 from lbmlib.study.verdicts import RISK
 
@@ -53,7 +53,7 @@ def quantiles(evidence: Evidence) -> Chart:
     names = evidence.estimates.parameter.values[evidence.free]
     panels = []
     for estimator in evidence.design.estimators:
-        z = by_size(evidence, _standardised(evidence, estimator))
+        z = evidence.cut(_standardised(evidence, estimator))
         lines = [_quantile_lines(sizes[at], z[at], names) for at in sorted({0, len(z) - 1})]
         axes = Axis("normal quantile"), Axis("standardised error", limits=(-5, 5))
         panels.append(Panel(*axes, [envelope, *lines], estimator))
@@ -72,11 +72,8 @@ def rates(evidence: Evidence) -> Chart:
         predicted = np.sqrt(evidence.theory.diagonal(0, 1, 2)[:, at].mean(1))
         series = [Series("Proposition 3.1", x, predicted, mark="guide")]
         for name, error in errors.items():
-            mse = average(name, by_size(evidence, (error[..., at] ** 2).mean(2)))
-            rmse = np.sqrt(mse.y)
-            # The interval is symmetric in the logarithm, by the delta method.
-            factor = np.exp(np.subtract(mse.high, mse.y) / (2 * rmse**2 + 1e-300))
-            series.append(Series(name, x, rmse, rmse / factor, rmse * factor, "points"))
+            mse = average(name, evidence.cut((error[..., at] ** 2).mean(2)))
+            series.append(root(mse)._replace(x=x, mark="points"))
         across = Axis(RATES[part], "log", {float(value): f"{value:,}" for value in sorted(x)})
         panels.append(Panel(across, Axis(f"RMSE of {GREEK[part]}", "log"), series))
     caption = (
