@@ -15,6 +15,20 @@ class Interval(NamedTuple):
     high: Array
 
 
+TABULATED, TWO_MOMENTS, SHARES = range(3)
+
+
+class MStep(NamedTuple):
+    """TABULATED: the table's columns are alpha; alpha and -psi; 1 and -psi'.
+
+    TWO_MOMENTS: a mean, and a variance of at least `floor`. SHARES: probabilities, likewise.
+    """
+
+    form: int
+    table: Array = np.empty((0, 0))
+    floor: float = 0.0
+
+
 def wilson(share: Array, variance: Array, z: float) -> Interval:
     """The score interval of a proportion, at the sample size that its variance implies."""
     # A lone group's share is 1 and its variance is rounding error, so the floors differ.
@@ -69,8 +83,12 @@ class Family(ABC):
         """psi''(alpha), of shape (..., *shape, *shape)."""
 
     @abstractmethod
-    def natural(self, mean: ArrayLike, rough: bool = False) -> Array:
-        """The inverse of psi', finite on the boundary. `rough` trades digits for speed."""
+    def natural(self, mean: ArrayLike) -> Array:
+        """The inverse of psi', finite on the boundary."""
+
+    @abstractmethod
+    def m_step(self, rough: bool = False) -> MStep:
+        """`natural` and psi as data for the kernels. `rough` ones sum in single precision."""
 
     @abstractmethod
     def on_boundary(self, alpha: Array) -> Array:

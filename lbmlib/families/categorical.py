@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lbmlib.arrays import Array, log_sum_exp
-from lbmlib.families.base import Family, Interval, wilson
+from lbmlib.families.base import SHARES, Family, Interval, MStep, wilson
 
 FLOOR = 1e-10
 MOST_LEVELS = 50
@@ -72,10 +72,13 @@ class Categorical(Family):
         mean = self.mean(alpha)
         return mean[..., None] * (np.eye(mean.shape[-1]) - mean[..., None, :])
 
-    def natural(self, mean: ArrayLike, rough: bool = False) -> Array:
+    def natural(self, mean: ArrayLike) -> Array:
         mean = np.asarray(mean, float)
         first = np.maximum(1 - mean.sum(-1, keepdims=True), FLOOR)
         return np.log(np.maximum(mean, FLOOR) / first)
+
+    def m_step(self, rough: bool = False) -> MStep:
+        return MStep(SHARES, floor=FLOOR)
 
     def from_moments(self, mean: Array, variance: Array | None = None) -> Array:
         if variance is not None or mean.ndim != 3 or mean.min() <= 0:

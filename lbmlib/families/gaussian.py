@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lbmlib.arrays import Array
-from lbmlib.families.base import Family, Interval
+from lbmlib.families.base import TWO_MOMENTS, Family, Interval, MStep
 
 # As shares of the table's variance: a constant block would have an infinite likelihood.
 FLOOR, ROUGH_FLOOR = 1e-8, 1e-5
@@ -77,12 +77,13 @@ class Gaussian(Family):
         entries = [np.ones_like(mean), 2 * mean, 2 * mean, 4 * mean**2 + 2 * variance]
         return (np.stack(entries, -1) * variance[..., None]).reshape(*mean.shape, 2, 2)
 
-    def natural(self, mean: ArrayLike, rough: bool = False) -> Array:
+    def natural(self, mean: ArrayLike) -> Array:
         mean = np.asarray(mean, float)
-        variance = np.maximum(
-            mean[..., 1] - mean[..., 0] ** 2, max(self.floor, rough * ROUGH_FLOOR)
-        )
+        variance = np.maximum(mean[..., 1] - mean[..., 0] ** 2, self.floor)
         return np.stack([mean[..., 0] / variance, -0.5 / variance], -1)
+
+    def m_step(self, rough: bool = False) -> MStep:
+        return MStep(TWO_MOMENTS, floor=max(self.floor, rough * ROUGH_FLOOR))
 
     def from_moments(self, mean: Array, variance: Array | None = None) -> Array:
         if variance is None or variance.shape != mean.shape or not np.all(variance > 0):

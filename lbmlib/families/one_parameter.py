@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lbmlib.arrays import Array
-from lbmlib.families.base import Family, Interval
+from lbmlib.families.base import TABULATED, Family, Interval, MStep
 from lbmlib.families.curve import PROBES, Curve, stretch
 from lbmlib.families.formula import checked, evaluate
 from lbmlib.families.law import Law, tabulate
+
+STEEPEST = 0.004  # the change in log psi'' between nodes of the M step's table
+MOST_PIECES, MOST_FRAGILE = 64, 200
 
 
 def _refuse_code(definition: dict[str, Any]) -> None:
@@ -103,12 +106,10 @@ class OneParameterFamily(Family):
         means, index = np.unique(np.maximum.accumulate(self._mean(alphas)), return_index=True)
         return means, alphas[index]
 
-    def natural(self, mean: ArrayLike, rough: bool = False) -> Array:
+    def natural(self, mean: ArrayLike) -> Array:
         means, alphas = self._table
         target = np.asarray(mean, float)
         alpha = np.interp(target, means, alphas)
-        if rough:
-            return alpha
         # The nodes on either side keep Newton's method from overshooting where they are sparse.
         above = means[1:-1].searchsorted(target) + 1
         low, high = alphas[above - 1], alphas[above]
@@ -120,6 +121,27 @@ class OneParameterFamily(Family):
             if not np.count_nonzero(np.abs(alpha - before) > 1e-7 * np.abs(alpha) + 1e-100):
                 break
         return alpha
+
+    @cached_property
+    def _m_step(self) -> MStep:
+        alphas = self._table[1]
+        # Where psi'' changes fast, nodes are added, so that a cubic gives alpha to nine digits.
+        secants = np.diff(self._table[0]) / np.diff(alphas)
+        pieces = np.abs(np.diff(np.log(secants), append=np.log(secants[-1]))) // STEEPEST + 1
+        ranks = np.concatenate([[0], np.cumsum(np.minimum(pieces, MOST_PIECES))])
+        alphas = np.interp(np.arange(ranks[-1] + 1), ranks, alphas)
+        # Nodes that need mpmath are slow, so few of them are kept.
+        fragile = np.flatnonzero(self._psi.is_fragile(alphas) | self._mean.is_fragile(alphas))
+        kept = np.ones(alphas.size, bool)
+        kept[fragile] = False
+        kept[fragile[:: 1 + fragile.size // MOST_FRAGILE]] = kept[[0, -1]] = True
+        alphas = alphas[kept]
+        means = np.maximum.accumulate(self._mean(alphas))
+        columns = [alphas, alphas, -self._psi(alphas), np.ones_like(alphas), -means]
+        return MStep(TABULATED, np.column_stack(columns))
+
+    def m_step(self, rough: bool = False) -> MStep:
+        return self._m_step
 
     def on_boundary(self, alpha: Array) -> Array:
         return (alpha <= self._table[1][1]) | (alpha >= self._table[1][-2])

@@ -7,7 +7,6 @@ from dataclasses import replace
 from numbers import Integral
 from typing import NamedTuple
 
-import numpy as np
 from tqdm import tqdm
 
 from lbmlib.arrays import Seed
@@ -61,7 +60,7 @@ def fit_table(
     # Intervals come later, from a copy that the caller cannot change. It takes the cells' room.
     del cells
     table = replace(table, values=table.values.copy())
-    return Result(table, family, _largest_first(fit), trials, effects)
+    return Result(table, family, fit, trials, effects)
 
 
 @contextmanager
@@ -107,10 +106,3 @@ def _ranges(
         range(given, given + 1) if count else range(1, min(top, length) + 1)
         for count, given, length in zip(groups, (g, m), shape, strict=True)
     ]
-
-
-def _largest_first(fit: Fit) -> Fit:
-    """Groups numbered by size, then by first member: the same partition gets the same numbers."""
-    found = (np.unique(labels, return_index=True, return_counts=True) for labels in fit.labels)
-    s, t = (np.lexsort((first, -sizes)) for _, first, sizes in found)
-    return replace(fit, theta=fit.theta.permuted(s, t), rows=fit.rows[s], columns=fit.columns[t])

@@ -71,10 +71,9 @@ class Cells:
         effects = self.effects and Effects(self.effects.columns, self.effects.rows)
         return replace(self, layers=self.layers.T, effects=effects)
 
-    def sums(self, columns: Array, rough: bool = False) -> Array:
+    def sums(self, columns: Array) -> Array:
         """Each row's sum of each layer, weighted by `columns` (..., d): (..., R, n)."""
-        layers = self.layers.rounded if rough else self.layers
-        sums = layers.row_sums(columns.reshape(-1, self.shape[1]))
+        sums = self.layers.row_sums(columns.reshape(-1, self.shape[1]))
         return sums.reshape(*columns.shape[:-1], *sums.shape[1:])
 
 

@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from lbmlib.arrays import Array, one_hot
+import numpy as np
+
+from lbmlib.arrays import Array, one_hot, x_log_y
 from lbmlib.families import FamilyLike
 from lbmlib.inference.cells import Cells, cells_at, cells_for
-from lbmlib.inference.steps import block_totals, estimate, expected_complete
+from lbmlib.inference.steps import block_totals, estimate
 from lbmlib.model.parameters import Parameters
 
 
@@ -44,7 +46,8 @@ def complete_log_likelihood(
     cells, theta = cells_at(x, family, theta)
     rows, columns = _memberships(cells, row_labels, column_labels, theta.groups)
     totals = block_totals(rows, cells.sums(columns))
-    return expected_complete(cells, theta, totals, rows.sum(1), columns.sum(1))
+    labels = x_log_y(rows.sum(1), theta.pi).sum() + x_log_y(columns.sum(1), theta.rho).sum()
+    return float(cells.log_base + labels + np.vdot(cells.scoring.coefficients(theta.alpha), totals))
 
 
 def complete_estimate(

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.inference.storage import Storage
+from lbmlib.compiled import in_threads
+from lbmlib.inference.packed import NO_OTHERS, NO_STARTS, Packed, Side, store, units_of
+from lbmlib.inference.storage import Sparse, Storage
 
 Part = tuple[slice, list[Array]]  # a run of rows, and its values in each stored layer
 
@@ -45,29 +47,56 @@ class Layers:
         return Transposed(self)
 
     @cached_property
-    def rounded(self) -> "Rounded":
-        return Rounded(self)
+    def packed(self) -> Packed:
+        """The layers as the kernels read them."""
+        (n, d), (low, terms, _) = self.shape, self.left.shape
+        layer_of = np.arange(self.count - low, self.count).repeat(terms)
+        left, right = self.left.reshape(-1, n), np.concatenate([self.right] * low)
+        first = self._kept[0][1] if self._kept else self._stored(*next(self.table.parts()))
+        units = units_of(first)
+        if isinstance(self.table, Sparse):
+            values = (np.array(first) / units[:, None]).astype(np.float32)[:, None]
+            by_rows, by_columns, order = self.table.indices()
+            rows, columns = (
+                Side(values, *by_rows, left),
+                Side(values.take(order, 2), *by_columns, right),
+            )
+            return Packed(rows, columns, units, layer_of)
+        rows = Side(np.empty((len(units), n, d), np.float32), NO_STARTS, NO_OTHERS, left)
+        columns = Side(np.empty((len(units), d, n), np.float32), NO_STARTS, NO_OTHERS, right)
 
-    def _product(self, weights: Array, layer: Array, index: int, turned: bool) -> Array:
-        matrix = self.table.matrix(layer)
-        return weights @ (matrix.T if turned else matrix)
+        def fill(part: slice, layers: list[Array]) -> None:
+            for s, layer in enumerate(map(np.ascontiguousarray, layers)):
+                store(layer, part.start, units[s], rows.values[s], columns.values[s])
+
+        self._each(fill)
+        return Packed(rows, columns, units, layer_of)
+
+    def _each(self, work: Callable[[slice, list[Array]], Any]) -> list[Any]:
+        """`work` on each run of rows and its stored layers. A large table's are made afresh."""
+        if self._kept:
+            return [work(*part) for part in self._kept]
+        return in_threads(lambda part: work(part[0], self._stored(*part)), self.table.parts())
 
     def row_sums(self, columns: Array) -> Array:
         """sum_j columns[p, j] L_r[i, j], from weights (P, d): (P, R, n)."""
         sums = np.zeros((len(columns), self.count, self.shape[0]))
-        for rows, layers in self.parts():
+        sums[:, -len(self.left) :] = (columns @ self.right.T @ self.left).swapaxes(0, 1)
+
+        def add(part: slice, layers: list[Array]) -> None:
             for r, layer in enumerate(layers):
-                sums[:, r, rows] = self._product(columns, layer, r, True)
-        sums[:, -len(self.left) :] += np.einsum("pq,rqi->pri", columns @ self.right.T, self.left)
+                sums[:, r, part] += columns @ self.table.matrix(layer).T
+
+        self._each(add)
         return sums
 
     def column_sums(self, rows: Array) -> Array:
         """sum_i rows[p, i] L_r[i, j], from weights (P, n): (P, R, d)."""
         sums = np.zeros((len(rows), self.count, self.shape[1]))
+        sums[:, -len(self.left) :] = (self.left @ rows.T).transpose(2, 0, 1) @ self.right
         for part, layers in self.parts():
             for r, layer in enumerate(layers):
-                sums[:, r] += self._product(rows[:, part], layer, r, False)
-        sums[:, -len(self.left) :] += (self.left @ rows.T).transpose(2, 0, 1) @ self.right
+                sums[:, r] += rows[:, part] @ self.table.matrix(layer)
         return sums
 
     def gram(self, rows: Array, columns: Array) -> Array:
@@ -89,22 +118,6 @@ class Layers:
         return gram
 
 
-class Rounded(Layers):
-    """The same layers in single precision, which is enough to screen starts."""
-
-    def __init__(self, exact: Layers) -> None:
-        self.__dict__.update(exact.__dict__)
-        parts = zip(*(layers for _, layers in exact.parts()), strict=True)
-        layers = [np.concatenate(layer) for layer in parts]
-        self._units = [np.abs(layer).max(initial=0) or 1.0 for layer in layers]
-        scaled = [(a / u).astype(np.float32) for a, u in zip(layers, self._units, strict=True)]
-        self._kept = [(slice(None), scaled)]
-
-    def _product(self, weights: Array, layer: Array, index: int, turned: bool) -> Array:
-        product = super()._product(weights.astype(np.float32), layer, index, turned)
-        return self._units[index] * product.astype(float)
-
-
 class Transposed:
     """Layers seen with their rows and columns exchanged. Nothing is copied."""
 
@@ -113,8 +126,8 @@ class Transposed:
         self.row_sums, self.column_sums = layers.column_sums, layers.row_sums
 
     @property
-    def rounded(self) -> Any:
-        return self.T.rounded.T
+    def packed(self) -> Packed:
+        return self.T.packed.T
 
     def gram(self, rows: Array, columns: Array) -> Array:
         return self.T.gram(columns, rows).swapaxes(0, 1)

@@ -12,15 +12,19 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from lbmlib.arrays import Array
+from lbmlib.compiled import kernel
 from lbmlib.families import Family
-
-EMPTY = 1e-12  # the weight that the whole table has in every block, so that none is 0 / 0
+from lbmlib.inference.rule import Rule, best_alpha
 
 
 class Scoring(ABC):
-    """A block's alpha has `size` numbers. Every method broadcasts over leading axes."""
+    """A block's alpha has `shape`: () if it is one number. Methods broadcast over leading axes."""
 
-    size: int
+    shape: tuple[int, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return self.shape[0] if self.shape else 1
 
     @abstractmethod
     def coefficients(self, alpha: Array) -> Array:
@@ -35,21 +39,34 @@ class Scoring(ABC):
         """The variance of the score, as coefficients of the last W layers: (..., size, size, W)."""
 
     @abstractmethod
-    def best(self, totals: Array, rough: bool = False) -> Array:
+    def rule(self, rough: bool = False) -> Rule:
+        """The M step, as data. A `rough` one has sums in single precision to work on."""
+
+    def best(self, totals: Array) -> Array:
         """The M step: the alpha that maximises c(alpha) . totals, from totals (..., R)."""
+        blocks = np.ascontiguousarray(totals).reshape(-1, totals.shape[-1])
+        return best_alpha(self.rule(), blocks, self.size)[0].reshape(totals.shape[:-1] + self.shape)
+
+    def overall(self) -> Array:
+        """The slopes (size, R) of a cell's standardised residuals, were the table one block."""
+        average = self.rule().fallback
+        alpha = self.best(average - self.rule().centre * average[-1])
+        slopes, variances = score_terms(self, alpha)
+        return slopes / np.sqrt(np.abs(variances @ average[-variances.shape[-1] :, None]))
 
 
 class Canonical(Scoring):
     """An exponential family, whose cell scores alpha . t - v psi(alpha) at the weight v.
 
-    The layers are t - v `centre`, then v. A block without weight gets the mean `fallback`.
+    The layers are t - v `centre`, then v. `mean` is that of t over the whole table.
     """
 
-    def __init__(self, family: Family, centre: Array, fallback: Array) -> None:
-        self.family, self.size, self.centre, self.fallback = family, family.size, centre, fallback
+    def __init__(self, family: Family, centre: Array, mean: Array) -> None:
+        self.family, self.shape, self.centre, self.mean = family, family.shape, centre, mean
+        self._offsets = np.array([[*centre.tolist(), 0.0], [*mean.tolist(), 1.0]])
 
     def _vectors(self, values: Array) -> Array:
-        return values if self.family.shape else values[..., None]
+        return values if self.shape else values[..., None]
 
     def coefficients(self, alpha: Array) -> Array:
         """(alpha, alpha . centre - psi(alpha))."""
@@ -58,28 +75,36 @@ class Canonical(Scoring):
 
     def slopes(self, alpha: Array) -> Array:
         """(I, centre - psi'(alpha)), so that the score is t - v psi'(alpha)."""
-        last = self.centre - self._vectors(self.family.mean(alpha))
-        slopes = np.empty((*last.shape, self.size + 1))
-        slopes[..., :-1], slopes[..., -1] = np.eye(self.size), last
-        return slopes
+        return _beside_identity(self.centre - self._vectors(self.family.mean(alpha)))
 
     def information(self, alpha: Array) -> Array:
         """psi''(alpha), for each unit of weight."""
         variance = self.family.variance(alpha)
-        return variance[..., None] if self.family.shape else variance[..., None, None, None]
+        return variance[..., None] if self.shape else variance[..., None, None, None]
 
-    def best(self, totals: Array, rough: bool = False) -> Array:
+    def rule(self, rough: bool = False) -> Rule:
         """The inverse of psi', at the block's mean of t."""
-        excess = totals[..., :-1] + EMPTY * (self.fallback - self.centre)
-        means = self.centre + excess / (np.abs(totals[..., -1:]) + EMPTY)
-        return self.family.natural(means if self.family.shape else means[..., 0], rough)
+        form, table, floor = self.family.m_step(rough)
+        return Rule(form, table, self._offsets[0], self._offsets[1], floor, 1.0)
+
+    def overall(self) -> Array:
+        # The unit of a lone statistic changes no start.
+        return super().overall() if self.shape else _beside_identity(self.centre - self.mean)
+
+
+def _beside_identity(last: Array) -> Array:
+    """(..., size) as the last column of matrices (..., size, size + 1) that begin with I."""
+    size = last.shape[-1]
+    matrices = np.zeros((*last.shape[:-1], size * (size + 1)))
+    matrices[..., :: size + 2], matrices[..., size :: size + 1] = 1, last
+    return matrices.reshape(*last.shape, size + 1)
 
 
 class Tempered(Scoring):
     """Another scoring, with each cell worth only 1 / `temperature` of one."""
 
     def __init__(self, scoring: Scoring, temperature: float) -> None:
-        self.scoring, self.size, self.temperature = scoring, scoring.size, temperature
+        self.scoring, self.shape, self.temperature = scoring, scoring.shape, temperature
 
     def coefficients(self, alpha: Array) -> Array:
         return self.scoring.coefficients(alpha) / self.temperature
@@ -90,8 +115,9 @@ class Tempered(Scoring):
     def information(self, alpha: Array) -> Array:
         return self.scoring.information(alpha) / self.temperature
 
-    def best(self, totals: Array, rough: bool = False) -> Array:
-        return self.scoring.best(totals, rough)
+    def rule(self, rough: bool = False) -> Rule:
+        rule = self.scoring.rule(rough)
+        return rule._replace(scale=rule.scale / self.temperature)
 
 
 def standardised_residuals(scoring: Scoring, alpha: Array, labels: Array, sums: Array) -> Array:
@@ -100,13 +126,30 @@ def standardised_residuals(scoring: Scoring, alpha: Array, labels: Array, sums: 
     From alpha (g, m, ...), labels (n,) and the rows' sums (m, R, n), it gives (m, size, n). In an
     exponential family that is (sum t - psi' sum v) / sqrt(psi'' sum v).
     """
-    slopes = scoring.slopes(alpha)
-    information = scoring.information(alpha).diagonal(0, 2, 3).swapaxes(2, 3)
-    residuals = np.empty((len(sums), scoring.size, labels.size))
-    for k in range(len(alpha)):
-        own = sums[..., labels == k]
-        # A thousandth of a cell more, for rows that have none in a block.
-        variances = information[k] @ own[:, -information.shape[-1] :]
-        variances = np.abs(variances) + 1e-3 * np.abs(information[k, ..., -1:])
-        residuals[..., labels == k] = slopes[k] @ own / np.sqrt(variances)
+    return standardised(*score_terms(scoring, alpha), labels.astype(np.int64), sums)
+
+
+def score_terms(scoring: Scoring, alpha: Array) -> tuple[Array, Array]:
+    """The coefficients of each score (..., size, R), and of its variance (..., size, W)."""
+    variances = scoring.information(alpha).diagonal(0, -3, -2).swapaxes(-1, -2)
+    return np.ascontiguousarray(scoring.slopes(alpha)), variances.copy()
+
+
+@kernel
+def standardised(slopes: Array, variances: Array, labels: Array, sums: Array) -> Array:
+    """The loop of `standardised_residuals`, on the arrays of `score_terms`."""
+    (m, layers, n), size, last = sums.shape, slopes.shape[2], variances.shape[3]
+    residuals = np.empty((m, size, n))
+    for l in range(m):
+        for s in range(size):
+            for i in range(n):
+                k, score = labels[i], 0.0
+                for r in range(layers):
+                    score += slopes[k, l, s, r] * sums[l, r, i]
+                variance = 0.0
+                for r in range(last):
+                    variance += variances[k, l, s, r] * sums[l, layers - last + r, i]
+                # A thousandth of a cell more, for rows that have none in a block.
+                variance = abs(variance) + 1e-3 * abs(variances[k, l, s, last - 1])
+                residuals[l, s, i] = score / np.sqrt(variance)
     return residuals

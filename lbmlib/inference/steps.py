@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from lbmlib.arrays import Array, x_log_y
+from lbmlib.arrays import Array
+from lbmlib.compiled import kernel, leaf
 from lbmlib.inference.cells import Cells
+from lbmlib.inference.rule import Rule, best_alpha
+from lbmlib.inference.vectors import dot, total
 from lbmlib.model.parameters import Parameters
 
 # No membership falls below exp(FLOOR), so an emptied group keeps finite parameters.
@@ -34,23 +37,44 @@ def posterior(scores: Array) -> tuple[Array, Array]:
     return scores, (top + np.log(total)).sum((-2, -1))
 
 
-def log_shares(memberships: Array) -> Array:
-    return np.log(memberships.sum(-1) / memberships.shape[-1] + 1e-300)
-
-
-def entropy(memberships: Array) -> Array:
-    return -x_log_y(memberships, memberships).sum((-2, -1))
+@leaf
+def entropy(memberships: Array) -> float:
+    """-sum tau log tau, of memberships (g, n)."""
+    value = 0.0
+    for k in range(len(memberships)):
+        for tau in memberships[k]:
+            value -= tau * np.log(tau) if 0 < tau < 1 else 0.0
+    return value
 
 
 def estimate(cells: Cells, rows: Array, columns: Array) -> tuple[Parameters, float]:
     """The M step, and the expected complete log-likelihood that it reaches."""
-    totals = block_totals(rows, cells.sums(columns))
-    theta = Parameters(rows.mean(1), columns.mean(1), cells.scoring.best(totals))
-    return theta, expected_complete(cells, theta, totals, rows.sum(1), columns.sum(1))
+    scoring, sums = cells.scoring, cells.layers.row_sums(columns)
+    pi, rho, alpha, value = _estimate(scoring.rule(), rows, columns, sums, scoring.size)
+    theta = Parameters(pi, rho, alpha.reshape(pi.size, rho.size, *scoring.shape))
+    return theta, cells.log_base + value
 
 
-def expected_complete(
-    cells: Cells, theta: Parameters, totals: Array, row_counts: Array, column_counts: Array
-) -> float:
-    labels = x_log_y(row_counts, theta.pi).sum() + x_log_y(column_counts, theta.rho).sum()
-    return float(cells.log_base + labels + (cells.scoring.coefficients(theta.alpha) * totals).sum())
+@kernel
+def _estimate(
+    rule: Rule, rows: Array, columns: Array, sums: Array, size: int
+) -> tuple[Array, Array, Array, float]:
+    alpha, value = best_alpha(rule, totals_of(rows, sums).reshape(-1, sums.shape[1]), size)
+    pi, rho = np.empty(len(rows)), np.empty(len(columns))
+    for memberships, shares in (rows, pi), (columns, rho):
+        for k in range(shares.size):
+            members = total(memberships[k])
+            shares[k] = members / memberships.shape[1]
+            value += members * np.log(shares[k] + 1e-300)
+    return pi, rho, alpha, value
+
+
+@kernel
+def totals_of(rows: Array, sums: Array) -> Array:
+    """Each block's total of each layer (g, m, R), from memberships (g, n) and sums (m, R, n)."""
+    totals = np.empty((len(rows), len(sums), sums.shape[1]))
+    for k in range(len(rows)):
+        for l in range(len(sums)):
+            for r in range(sums.shape[1]):
+                totals[k, l, r] = dot(rows[k], sums[l, r])
+    return totals

@@ -7,7 +7,7 @@ import numpy as np
 
 from lbmlib.arrays import Array
 
-BLOCK = 1 << 15  # cells converted at a time: float64 copies of a large table never exist whole
+BLOCK = 1 << 16  # cells converted at a time: float64 copies of a large table never exist whole
 KEPT = 1 << 18  # cells up to which they are kept all the same
 
 
@@ -58,6 +58,14 @@ class Sparse:
 
     def matrix(self, values: Array) -> Any:
         return type(self._x)((values, self._x.indices, self._x.indptr), self.shape)
+
+    def indices(self) -> tuple[tuple[Array, Array], tuple[Array, Array], Array]:
+        """Where each row's entries start, and their columns; the same by columns; that order."""
+        turned = self.matrix(np.arange(self.values.size)).tocsc()
+        by_rows, by_columns = (
+            (x.indptr.astype(np.int64), x.indices.astype(np.uint32)) for x in (self._x, turned)
+        )
+        return by_rows, by_columns, turned.data
 
     def a_zero(self) -> tuple[int, int]:
         """The row and column of one cell that is not stored."""

@@ -69,7 +69,6 @@ def test_natural_inverts_the_mean_over_leading_axes(case):
     family, alpha, _ = case
     alphas = np.multiply.outer([[0.5, 1.0, 1.1], [1.2, 1.3, 1.5]], alpha)
     assert_allclose(family.natural(family.mean(alphas)), alphas, rtol=1e-11)
-    assert_allclose(family.natural(family.mean(alphas), rough=True), alphas, rtol=1e-4)
     assert family.variance(alphas).shape == (2, 3, *family.shape, *family.shape)
     assert not family.on_boundary(alphas).any()
 

@@ -87,7 +87,7 @@ def fit_mle(
     particles = max(min(particles, MOST_NUMBERS // ((g + m) * n)), 1)
     if exact := d * np.log(m) <= np.log(particles) + 1e-9:
         posterior = Labellings.all(turned, m)
-        others = Spectrum(turned, rng).starts(g, m, starts) if starts else []
+        others = zip(*Spectrum(turned, rng).starts(g, m, starts), strict=True) if starts else ()
         # Softened, because EM cannot leave a block mean that is on the boundary.
         thetas = [Fit.at(turned, 0.9 * z + 0.1 / g, 0.9 * w + 0.1 / m).theta for z, w in others]
         ascents = [_ascend(posterior, theta) for theta in [start, *thetas]]

@@ -32,9 +32,7 @@ class Modes:
         self._stops: list[bytes] = []  # labellings that EM does not leave
         (g, m), d = theta.groups, cells.shape[1]
         count = int(np.clip(WORK // sum(cells.shape), *STARTS))
-        partitions = np.array(
-            [w.argmax(0) for _, w in Spectrum(cells, rng).starts(g, m, PARTITIONS)]
-        )
+        partitions = Spectrum(cells, rng).starts(g, m, PARTITIONS)[1].argmax(1)
         self._climb(self._renamed(partitions, count))
         best = self._heaviest(PARTITIONS)
         nudged = best[rng.integers(len(best), size=count)]
@@ -73,7 +71,7 @@ class Modes:
             reached = np.array(list(fresh.values()))
             log_terms, rows = self._terms(reached)
             self._visited.update(zip(fresh, log_terms, strict=True))
-            labels = steps.row_scores(terms, log_rho, self.cells.T.sums(rows, rough=True)).argmax(1)
+            labels = steps.row_scores(terms, log_rho, self.cells.T.sums(rows)).argmax(1)
             self._stops += compress(fresh, (labels == reached).all(1))
 
     def log_missed(self, runs: list[Labellings]) -> float:

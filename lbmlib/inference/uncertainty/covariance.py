@@ -183,4 +183,4 @@ def _allowing_for(scatter: Array, weights: Array, cells: Cells, theta: Parameter
     excess = (weights * means * (_dispersion(scatter) - 1)).sum()
     successes = float((weights * means**2).sum() / max(excess, 1e-6))
     wider = cast(OneParameterFamily, get_family("negative_binomial"))
-    return Canonical(wider.with_constants(successes=successes), scoring.centre, scoring.fallback)
+    return Canonical(wider.with_constants(successes=successes), scoring.centre, scoring.mean)

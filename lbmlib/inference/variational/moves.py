@@ -1,117 +1,175 @@
-"""Splits and merges of row groups, judged with the column memberships held fixed."""
+"""Splits and merges of one side's groups, judged with the other side's memberships held fixed."""
 
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from lbmlib.arrays import Array, x_log_y
+from lbmlib.arrays import Array
+from lbmlib.compiled import inner, kernel
+from lbmlib.inference.axes import principal_scores
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.scoring import standardised_residuals
-from lbmlib.inference.steps import block_totals
+from lbmlib.inference.packed import rough_sums
+from lbmlib.inference.rule import Rule, maximise
+from lbmlib.inference.scoring import score_terms, standardised
+from lbmlib.inference.steps import totals_of
+from lbmlib.inference.variational.buds import buds
+from lbmlib.inference.vectors import add_multiple, argmax, copy, dot, fill, labels_of, total, zeros
 
-SEEDS_PER_BUD = 8
-BUD_STEPS = 6
 PAIRS = 2
 HIDDEN_GAIN = 20.0  # nats that a small group inside a large one may be worth, unseen on any axis
+NONE = -1
+
+
+class Prospects(NamedTuple):
+    """What can be done to the row groups, and what each move should gain or lose in nats."""
+
+    rows: Array  # (g, n)
+    labels: Array
+    residuals: Array  # (m size, n): each row's scores, standardised within its own group
+    halves: Array  # (g, n): the part of each group on one side of its first principal axis
+    split_gains: Array  # (g,)
+    merge_losses: Array  # (g, g): for k < k', and infinite elsewhere
+
+
+def moves(cells: Cells, rows: Array, columns: Array) -> tuple["Moves", "Moves"]:
+    """What can be done to the row groups, and to the column groups."""
+    table, rule = cells.layers.packed, cells.scoring.rule(rough=True)
+    row_sums, column_sums = rough_sums(table, columns), rough_sums(table.T, rows)
+    totals = totals_of(rows, row_sums)
+    blocks = totals, *score_terms(cells.scoring, cells.scoring.best(totals))
+    turned = (values.swapaxes(0, 1).copy() for values in blocks)
+    return (
+        Moves(_prospects(rule, rows, row_sums, *blocks)),
+        Moves(_prospects(rule, columns, column_sums, *turned)),
+    )
 
 
 class Moves:
-    """What can be done to `rows` (g, n), and what each move should gain or lose in nats."""
+    """The moves of one side, written as if it were the rows."""
 
-    def __init__(self, cells: Cells, rows: Array, columns: Array) -> None:
-        self.cells, self.rows, self.sizes = cells, rows, rows.sum(1)
-        self.sums = cells.sums(columns, rough=True)
-        self.totals = block_totals(rows, self.sums)
-        self.labels = rows.argmax(0)
-        self.residuals = self._residuals()
-        scatter = np.stack([(self.residuals * members) @ self.residuals.T for members in rows])
-        values, vectors = np.linalg.eigh(scatter)
-        self.axes = vectors[:, :, -1]
-        # A split gains at most about half the scatter along its axis, beyond that of noise.
-        self.split_gains = (values[:, -1] - self.sizes) / 2
+    def __init__(self, prospects: Prospects) -> None:
+        self.prospects = prospects
 
-    def _residuals(self) -> Array:
-        """Each row's sums over column groups, standardised within its own group: (m size, n)."""
-        alpha = self.cells.scoring.best(self.totals, rough=True)
-        residuals = standardised_residuals(self.cells.scoring, alpha, self.labels, self.sums)
-        return residuals.reshape(-1, self.labels.size)
+    def _noise(self, rng: np.random.Generator) -> Array:
+        return rng.gumbel(size=self.prospects.labels.size)
 
-    @cached_property
-    def merge_losses(self) -> Array:
-        """About the least that merging k < k' could lose: (g, g), infinite elsewhere."""
-        merged = (self.totals[:, None] + self.totals) / 2
-        terms = self.cells.scoring.coefficients(self.cells.scoring.best(merged, rough=True))
-        sizes = self.sizes[:, None] + self.sizes
-        fit = (terms * merged).sum((2, 3))
-        alone = fit.diagonal() + x_log_y(self.sizes, self.sizes)
-        losses = alone[:, None] + alone - 2 * fit - x_log_y(sizes, sizes)
-        order = np.arange(len(losses))
-        return np.where(order[:, None] < order, losses, np.inf)
+    def splits(self, count: int, rng: np.random.Generator) -> Array:
+        """Up to `count` promising memberships with one group more: (starts, g + 1, n)."""
+        return _splits(self.prospects, count, self._noise(rng))
 
-    def _halved(self, group: int) -> Array:
-        """The part of a group that is on one side of its first principal axis."""
-        return self.rows[group] * (self.axes[group] @ self.residuals > 0)
-
-    def _buds(self, count: int, rng: np.random.Generator) -> list[tuple[int, Array]]:
-        """Small clusters inside a group, best first: each grown from one outlying member."""
-        outlying = (self.residuals**2).sum(0) / 2 + 2 * rng.gumbel(size=self.labels.size)
-        seeds = np.argsort(-outlying)[: SEEDS_PER_BUD * count]
-        groups = self.labels[seeds]
-        members, sizes = self.rows[groups], self.sizes[groups, None]
-        centres, share = 0.7 * self.residuals.T[seeds], np.full_like(sizes, 0.05)
-        for _ in range(BUD_STEPS):
-            # EM for a mixture of N(0, I) and N(centre, I), on the residuals.
-            log_ratio = centres @ self.residuals - (centres**2).sum(1, keepdims=True) / 2
-            odds = share / (1 - share) * np.exp(np.clip(log_ratio, -50, 50))
-            parts = members * odds / (1 + odds)
-            mass = parts.sum(1, keepdims=True) + 1e-9
-            centres, share = parts @ self.residuals.T / mass, np.minimum(mass / sizes, 0.5)
-        gains = (members * np.log1p(odds)).sum(1) + (sizes * np.log1p(-share))[:, 0]
-        overlap = parts @ parts.T
-        buds: list[int] = []
-        for index in np.argsort(-gains):
-            if len(buds) < count and not any(overlap[index, buds] > 0.7 * overlap[index, index]):
-                buds.append(index)
-        return [(groups[index], parts[index]) for index in buds]
-
-    def _split(self, group: int, part: Array) -> Array:
-        rows = np.vstack([self.rows, part])
-        rows[group] -= part
-        return rows
-
-    @staticmethod
-    def _merge(rows: Array, kept: int, dropped: int) -> Array:
-        merged = np.delete(rows, dropped, 0)
-        merged[kept] += rows[dropped]
+    def merges(self, count: int) -> Array:
+        """The most promising memberships with one group fewer: (starts, g - 1, n)."""
+        rows, losses = self.prospects.rows, self.prospects.merge_losses
+        best = np.argsort(losses, axis=None)[: min(count, np.isfinite(losses).sum())]
+        merged = np.empty((best.size, len(rows) - 1, rows.shape[1]))
+        for start, (kept, dropped) in zip(
+            merged, np.transpose(np.divmod(best, len(rows))), strict=True
+        ):
+            start[:] = np.delete(rows, dropped, 0)
+            start[kept] += rows[dropped]
         return merged
 
-    def splits(self, count: int, rng: np.random.Generator) -> list[Array]:
-        """Promising memberships with one group more."""
-        halved = np.argsort(-self.split_gains)[: (count + 1) // 2]
-        parts = [(group, self._halved(group)) for group in halved]
-        parts += self._buds(count // 2, rng) if count > 1 else []
-        return [self._split(*part) for part in parts]
-
-    def merges(self, count: int) -> list[Array]:
-        """The most promising memberships with one group fewer."""
-        return [self._merge(self.rows, *pair) for pair in _best(-self.merge_losses, count, -np.inf)]
-
-    def swaps(self, count: int, rng: np.random.Generator) -> list[Array]:
-        """A split with a merge, wherever the gain could exceed the loss."""
-        promise = self.split_gains[:, None, None] - self.merge_losses
-        swaps = [
-            self._merge(self._split(group, self._halved(group)), *pair)
-            for group, *pair in _best(promise, (count + 2) // 4, 0)
-        ]
-        if pairs := _best(promise.max(0), PAIRS, -HIDDEN_GAIN):
-            buds = self._buds(max((count - len(swaps)) // len(pairs), 1), rng)
-            swaps += [self._merge(self._split(*bud), *pair) for bud in buds for pair in pairs]
-        return swaps
+    def swaps(self, count: int, rng: np.random.Generator) -> Array:
+        """A split with a merge, wherever the gain could exceed the loss: (starts, g, n)."""
+        return _swaps(self.prospects, count, self._noise(rng))
 
 
-def _best(values: Array, count: int, above: float) -> list[tuple[int, ...]]:
-    """The indices of the largest values."""
-    order = np.argsort(-values, axis=None)[:count]
-    return list(
-        zip(*np.unravel_index(order[values.flat[order] > above], values.shape), strict=True)
+@kernel
+def _prospects(
+    rule: Rule, rows: Array, sums: Array, totals: Array, slopes: Array, variances: Array
+) -> Prospects:
+    (g, n), labels = rows.shape, labels_of(rows)
+    residuals = standardised(slopes, variances, labels, sums).reshape(-1, n)
+    halves, gains, own = np.empty((g, n)), np.empty(g), np.empty(residuals.shape)
+    for k in range(g):
+        for f in range(len(own)):
+            for i in range(n):
+                own[f, i] = residuals[f, i] * np.sqrt(rows[k, i])
+        scores = principal_scores(own, 1)[0]
+        # A split gains at most about half the scatter along its axis, beyond that of noise.
+        gains[k] = (dot(scores, scores) - total(rows[k])) / 2
+        for i in range(n):
+            halves[k, i] = rows[k, i] * (scores[i] > 0)
+    return Prospects(rows, labels, residuals, halves, gains, _merge_losses(rule, rows, totals))
+
+
+@kernel
+def _merge_losses(rule: Rule, rows: Array, totals: Array) -> Array:
+    """The fall in the expected complete log-likelihood: about the least that a merge can lose."""
+    g, m, layers = totals.shape
+    merged, coefficients, nodes = (
+        np.empty((m, layers)),
+        np.empty((m, layers)),
+        np.empty(m, np.int64),
     )
+    together = np.empty((g, g))  # the value of groups k and k' as one; on the diagonal, of k alone
+    for k in range(g):
+        for other in range(k, g):
+            size = total(rows[k]) + (other > k) * total(rows[other])
+            together[k, other] = size * np.log(size + 1e-300)
+            for l in range(m):
+                for r in range(layers):
+                    merged[l, r] = totals[k, l, r] + (other > k) * totals[other, l, r]
+            together[k, other] += maximise(rule, merged, coefficients, nodes)
+    losses = np.empty((g, g))
+    for k in range(g):
+        for other in range(g):
+            apart = together[k, k] + together[other, other]
+            losses[k, other] = apart - together[k, other] if k < other else np.inf
+    return losses
+
+
+@kernel
+def _splits(prospects: Prospects, count: int, noise: Array) -> Array:
+    rows, (g, n) = prospects.rows, prospects.rows.shape
+    groups, parts = buds(rows, prospects.labels, prospects.residuals, count // 2, noise)
+    halved, gains = min((count + 1) // 2, g), np.empty(g)
+    copy(gains, prospects.split_gains)
+    starts = np.empty((halved + groups.size, g + 1, n))
+    for index in range(halved):
+        group = argmax(gains)
+        gains[group] = -np.inf
+        _move(rows, group, prospects.halves[group], NONE, g, starts[index])
+    for index in range(groups.size):
+        _move(rows, groups[index], parts[index], NONE, g, starts[halved + index])
+    return starts
+
+
+@kernel
+def _swaps(prospects: Prospects, count: int, noise: Array) -> Array:
+    rows, (g, n), gains = prospects.rows, prospects.rows.shape, prospects.split_gains
+    losses, promise = prospects.merge_losses.reshape(g * g), zeros(g * g * g)
+    for k in range(g):
+        fill(promise[k * g * g : (k + 1) * g * g], gains[k])
+        add_multiple(promise[k * g * g : (k + 1) * g * g], -1.0, losses)
+    cheapest, pairs, found = zeros(g * g), np.empty(PAIRS, np.int64), 0
+    add_multiple(cheapest, -1.0, losses)
+    while found < PAIRS and cheapest[argmax(cheapest)] + gains[argmax(gains)] > -HIDDEN_GAIN:
+        pairs[found] = argmax(cheapest)
+        cheapest[pairs[found]] = -np.inf
+        found += 1
+
+    starts, made = np.empty((count + PAIRS, g, n)), 0
+    while made < (count + 2) // 4 and promise[argmax(promise)] > 0:
+        best = argmax(promise)
+        group, pair, promise[best] = best // (g * g), best % (g * g), -np.inf
+        _move(rows, group, prospects.halves[group], pair // g, pair % g, starts[made])
+        made += 1
+    wanted = max((count - made) // found, 1) if found else 0
+    groups, parts = buds(rows, prospects.labels, prospects.residuals, wanted, noise)
+    for index in range(groups.size):
+        for pair in pairs[:found]:
+            _move(rows, groups[index], parts[index], pair // g, pair % g, starts[made])
+            made += 1
+    return starts[:made]
+
+
+@inner
+def _move(rows: Array, group: int, part: Array, kept: int, freed: int, moved: Array) -> None:
+    """`part` leaves `group` for the place `freed`, whose members join `kept` if there is one."""
+    for k in range(len(rows)):
+        copy(moved[k], rows[k])
+    add_multiple(moved[group], -1.0, part)
+    if kept != NONE:
+        add_multiple(moved[kept], 1.0, moved[freed])
+    copy(moved[freed], part)

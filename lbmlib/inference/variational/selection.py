@@ -11,11 +11,13 @@ from lbmlib.arrays import Array, Seed
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.steps import entropy
 from lbmlib.inference.variational import search
-from lbmlib.inference.variational.moves import Moves
-from lbmlib.inference.variational.search import Fit, Optimum
+from lbmlib.inference.variational.moves import Moves, moves
+from lbmlib.inference.variational.race import Optimum, race
+from lbmlib.inference.variational.search import Fit
 from lbmlib.inference.variational.starts import Spectrum
 
 SEARCH_ITERATIONS = 20  # a model with groups to spare creeps for long, and gains little
+LARGEST_TERM = 1e16  # of a log-likelihood: past it, double precision loses whole nats
 NEIGHBOURS = (1, 1), (1, 0), (0, 1), (-1, 0), (0, -1)
 LEAPS = (2, 2), (4, 4)  # tried before giving up: some structure shows only with several groups
 
@@ -43,7 +45,7 @@ def without_empty_groups(cells: Cells, fit: Fit) -> Fit:
             for memberships, labels in zip((fit.rows, fit.columns), fit.labels, strict=True)
         )
         rows, columns = (memberships / memberships.sum(0) for memberships in kept)
-        fit = search.polish(cells, rows, columns)
+        fit = search.finish(cells, rows, columns)
     return fit
 
 
@@ -55,15 +57,21 @@ def select(
     progress: Callable[[Trial], object] = lambda trial: None,
 ) -> tuple[Fit, list[Trial]]:
     """Climbs ICL over (g, m) by splits and merges. Gives the best fit and all that was tried."""
+    if abs(cells.log_base) > LARGEST_TERM:
+        raise ValueError(
+            f"the values are so large for {cells.family.name} that rounding would choose the "
+            "groups: give their numbers, or use the gaussian family"
+        )
     rng = np.random.default_rng(rng)
-    spectrum, tolerance = Spectrum(cells, rng), search.screening_tolerance(cells)
+    spectrum = Spectrum(cells, rng)
     optima: dict[tuple[int, int], Optimum] = {}
     trials: dict[tuple[int, int], Trial] = {}
 
     def attempt(g: int, m: int, starts: list[tuple[Array, Array]]) -> None:
         if (g, m) not in trials:
-            starts += spectrum.starts(g, m, search.batch_size(cells, g, m) // 2)
-        found = search.race(cells, starts, tolerance, most_iterations=SEARCH_ITERATIONS)
+            starts += zip(*spectrum.starts(g, m, search.batch_size(cells, g, m) // 2), strict=True)
+        rows, columns = map(np.array, zip(*starts, strict=True))
+        found = race(cells, rows, columns, most_iterations=SEARCH_ITERATIONS)
         trial = Trial(g, m, found.bound, icl(cells, found.bound, found.rows, found.columns))
         if (g, m) not in trials or trial.icl > trials[g, m].icl:
             optima[g, m], trials[g, m] = found, trial
@@ -76,8 +84,9 @@ def select(
     explored: dict[tuple[int, int], float] = {}
     while trials[here := best()].icl > explored.get(here, -math.inf) + 1:
         explored[here], (g, m) = trials[here].icl, here
-        rows = _resized(cells, optima[here].rows, optima[here].columns, rng)
-        columns = _resized(cells.T, optima[here].columns, optima[here].rows, rng)
+        count = search.batch_size(cells, g, m) // 2
+        sides = moves(cells, optima[here].rows, optima[here].columns)
+        rows, columns = (_resized(side, count, rng) for side in sides)
         for more_rows, more_columns in NEIGHBOURS:
             if g + more_rows in row_range and m + more_columns in column_range:
                 starts = list(product(rows[more_rows], columns[more_columns]))
@@ -91,7 +100,7 @@ def select(
     finished: dict[tuple[int, int], Fit] = {}
     while (here := best()) not in finished:
         fresh = search.fit_variational(cells, *here, rng, known=optima[here])
-        kept = search.polish(cells, optima[here].rows, optima[here].columns)
+        kept = search.finish(cells, optima[here].rows, optima[here].columns)
         del trials[here]
         for fit in (without_empty_groups(cells, fit) for fit in (fresh, kept)):
             groups = fit.theta.groups
@@ -101,10 +110,7 @@ def select(
     return finished[here], sorted(trials.values())
 
 
-def _resized(
-    cells: Cells, rows: Array, columns: Array, rng: np.random.Generator
-) -> dict[int, list[Array]]:
-    """Row memberships by their change in the number of groups."""
-    moves = Moves(cells, rows, columns)
-    count = search.batch_size(cells, len(rows), len(columns)) // 2
-    return {-1: moves.merges(max(count // 2, 1)), 0: [rows], 1: moves.splits(count, rng)}
+def _resized(side: Moves, count: int, rng: np.random.Generator) -> dict[int, Array]:
+    """One side's memberships by their change in the number of groups."""
+    same = side.prospects.rows[None]
+    return {-1: side.merges(max(count // 2, 1)), 0: same, 1: side.splits(count, rng)}

@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from lbmlib.arrays import Array, one_hot
+from lbmlib.arrays import Array
+from lbmlib.compiled import inner, kernel
+from lbmlib.inference.axes import principal_scores
 from lbmlib.inference.cells import Cells
+from lbmlib.inference.packed import Packed, rough_sums
+from lbmlib.inference.vectors import add_multiple, copy, dot, fill, total, zeros
 
 OVERSAMPLING = 3
-POWER_STEPS = 2
+PASSES = 5  # over the table: to the rows, to the columns, and so on
 MOST_POINTS = 2000  # k-means places its centres on a sample this large
 LLOYD_STEPS = 2
+DAMPING = 0.2  # of an average item's weight, added to each one's before it divides its scores
 
 
 class Spectrum:
@@ -17,63 +22,153 @@ class Spectrum:
     def __init__(self, cells: Cells, rng: np.random.Generator) -> None:
         self.cells, self.rng, self.rank = cells, rng, 0
 
-    def starts(self, g: int, m: int, count: int) -> list[tuple[Array, Array]]:
-        rank = min(max(g, m), min(g, m) * self.cells.family.size)  # of the expected residuals
+    def starts(self, g: int, m: int, count: int) -> tuple[Array, Array]:
+        """Memberships (count, g, n) and (count, m, d)."""
+        cells, rng = self.cells, self.rng
+        rank = min(max(g, m), min(g, m) * cells.scoring.size)  # of the expected residuals
         if rank > self.rank:
             self.rank = max(rank, 2 * self.rank)
-            self.points = embed(self.cells, self.rank, self.rng)
-        points = [side[:rank] for side in self.points]
-        if self.cells.effects:
-            # Under degree correction a row's direction matters, and its length does not.
-            points = [side / (np.linalg.norm(side, axis=0) + 1e-30) for side in points]
-        rows, columns = (
-            k_means(points[0], g, count, self.rng),
-            k_means(points[1], m, count, self.rng),
+            basis = rng.standard_normal((self.rank + OVERSAMPLING, cells.shape[1]))
+            self.points = embed(cells.layers.packed, cells.scoring.overall(), basis)
+        # With effects a row's direction matters, and its length does not.
+        by_direction = cells.effects is not None
+        return (
+            k_means(self.points[0][:rank], rng.random((count, g)), by_direction),
+            k_means(self.points[1][:rank], rng.random((count, m)), by_direction),
         )
-        return list(zip(rows, columns, strict=True))
 
 
-def embed(cells: Cells, rank: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Rows (r, n) and columns (r, d) on the leading singular vectors of the residuals."""
-    sides = cells, cells.T
-    damping = [1 / np.sqrt(effect + 0.2) for effect in cells.effects] if cells.effects else [1, 1]
-    alpha = cells.scoring.best(cells.sums(np.ones(cells.shape[1]), rough=True).sum(1), rough=True)
-    spread = np.sqrt(np.abs(cells.scoring.information(alpha)[..., -1].diagonal()))
-    slopes = cells.scoring.slopes(alpha) / spread[:, None]
-    width = rank + OVERSAMPLING
-    basis, points = rng.standard_normal((width, cells.shape[1])), [np.empty(0), np.empty(0)]
-    for step in range(2 * POWER_STEPS + 1):
-        side = step % 2
-        sums = sides[side].sums(basis * damping[1 - side], rough=True)
-        residuals = slopes @ sums
-        residuals = residuals.reshape(-1, sums.shape[-1]) * damping[side]
-        values, vectors = np.linalg.eigh(residuals @ residuals.T)
-        scores = vectors[:, : -width - 1 : -1].T @ residuals
-        basis = scores / np.sqrt(
-            np.maximum(values[: -width - 1 : -1, None], 1e-9 * values[-1] + 1e-30)
-        )
-        points[side] = scores[:rank]
-    return points[0], points[1]
+@kernel
+def embed(table: Packed, slopes: Array, basis: Array) -> tuple[Array, Array]:
+    """Rows (r, n) and columns (r, d) on the leading singular vectors of the cells' residuals.
+
+    A cell's residuals are `slopes` (size, R) times its layers. Subspace iteration starts from the
+    random `basis` (r, d).
+    """
+    turned = Packed(table.columns, table.rows, table.units, table.layer_of)
+    row_scales, column_scales = _scales(table.rows.factors[-1]), _scales(table.columns.factors[-1])
+    rows = columns = basis
+    for step in range(PASSES):
+        if step % 2:
+            columns = _project(turned, slopes, rows, column_scales, row_scales)
+        else:
+            rows = _project(table, slopes, columns, row_scales, column_scales)
+    return rows, columns
 
 
-def k_means(points: Array, groups: int, starts: int, rng: np.random.Generator) -> Array:
-    """Memberships (starts, groups, n) of independent runs on points (r, n)."""
+@kernel
+def _scales(weights: Array) -> Array:
+    """1 / sqrt(weight), so that heavy items do not make up the leading axes alone."""
+    scales, mean = np.empty(weights.size), abs(total(weights)) / weights.size + 1e-300
+    for i in range(weights.size):
+        scales[i] = 1 / np.sqrt(abs(weights[i]) / mean + DAMPING)
+    return scales
+
+
+@kernel
+def _project(table: Packed, slopes: Array, columns: Array, own: Array, others: Array) -> Array:
+    """The rows' principal scores, from their residuals on the columns' made orthonormal."""
+    (width, d), size = columns.shape, len(slopes)
+    basis = np.empty((width, d))
+    for p in range(width):
+        copy(basis[p], columns[p])
+        for q in range(p):
+            add_multiple(basis[p], -dot(basis[p], basis[q]), basis[q])
+        squares = dot(basis[p], basis[p])
+        # Past the table's rank nothing is left but rounding.
+        scale = 1 / np.sqrt(squares + 1e-9 * dot(columns[0], columns[0]) + 1e-300)
+        for j in range(d):
+            basis[p, j] *= scale
+    for p in range(width):
+        for j in range(d):
+            basis[p, j] *= others[j]
+    sums = rough_sums(table, basis)
+    residuals = zeros(width * size * own.size).reshape(width * size, own.size)
+    for p in range(width):
+        for s in range(size):
+            residual = residuals[p * size + s]
+            for r in range(slopes.shape[1]):
+                add_multiple(residual, slopes[s, r], sums[p, r])
+            for i in range(own.size):
+                residual[i] *= own[i]
+    return principal_scores(residuals, width)
+
+
+@kernel
+def k_means(points: Array, uniforms: Array, by_direction: bool) -> Array:
+    """Memberships (starts, groups, n) of runs on points (r, n), one for each row of `uniforms`."""
+    (rank, n), (starts, groups) = points.shape, uniforms.shape
+    if by_direction:
+        points = _directions(points)
+    count = min(n, MOST_POINTS)
+    sample = np.empty((rank, count))
+    for i in range(count):
+        # Steps of the golden ratio fall evenly on any order of the items.
+        item = i if n == count else int(i * 0.6180339887498949 % 1 * n)
+        for f in range(rank):
+            sample[f, i] = points[f, item]
+    memberships, members = np.empty((starts, groups, n)), np.empty((groups, count))
+    centres, work = np.empty((groups, rank)), np.empty((3, n))
+    for start in range(starts):
+        _seed(sample, uniforms[start], centres, work[0, :count], work[1, :count])
+        for _ in range(LLOYD_STEPS):
+            _assign(sample, centres, members, work)
+            for k in range(groups):
+                size = max(total(members[k]), 1.0)
+                for f in range(rank):
+                    centres[k, f] = dot(members[k], sample[f]) / size
+        _assign(points, centres, memberships[start], work)
+    return memberships
+
+
+@kernel
+def _directions(points: Array) -> Array:
+    directions = np.empty(points.shape)
+    for i in range(points.shape[1]):
+        squares = 1e-60
+        for f in range(len(points)):
+            squares += points[f, i] ** 2
+        for f in range(len(points)):
+            directions[f, i] = points[f, i] / np.sqrt(squares)
+    return directions
+
+
+@inner
+def _distances(points: Array, centre: Array, squares: Array) -> None:
+    fill(squares, 0.0)
+    for f in range(centre.size):
+        coordinates, middle = points[f], centre[f]
+        for i in range(squares.size):
+            squares[i] += (coordinates[i] - middle) ** 2
+
+
+@inner
+def _seed(points: Array, uniforms: Array, centres: Array, nearest: Array, squares: Array) -> None:
+    """Each centre is a point, drawn in proportion to its squared distance from those so far."""
+    fill(nearest, 1.0)
+    for k in range(len(centres)):
+        left, chosen = uniforms[k] * total(nearest), 0
+        while chosen < nearest.size - 1 and left >= nearest[chosen]:
+            left -= nearest[chosen]
+            chosen += 1
+        for f in range(len(points)):
+            centres[k, f] = points[f, chosen]
+        _distances(points, centres[k], squares)
+        for i in range(nearest.size):
+            nearest[i] = min(nearest[i], squares[i]) if k else squares[i]
+
+
+@inner
+def _assign(points: Array, centres: Array, memberships: Array, work: Array) -> None:
     n = points.shape[1]
-    sample = points if n <= MOST_POINTS else points[:, rng.choice(n, MOST_POINTS, replace=False)]
-    norms = (sample**2).sum(0)
-    centres = np.empty((starts, groups, len(points)))
-    nearest = np.full((starts, norms.size), 4 * norms.max() + 1e-30)
-    for group, level in enumerate(rng.random((groups, starts, 1))):
-        cumulative = nearest.cumsum(1)
-        chosen = (cumulative >= level * cumulative[:, -1:]).argmax(1)
-        centres[:, group] = centre = sample.T[chosen]
-        np.minimum(nearest, np.abs(norms - 2 * centre @ sample + norms[chosen, None]), out=nearest)
-
-    def assign(to: Array) -> Array:
-        closeness = centres @ to - (centres**2).sum(2, keepdims=True) / 2
-        return one_hot(closeness.argmax(1), groups)
-
-    for _ in range(LLOYD_STEPS):
-        members = assign(sample)
-        centres = members @ sample.T / np.maximum(members.sum(2, keepdims=True), 1)
-    return assign(points)
+    nearest, squares, labels = work[0, :n], work[1, :n], work[2, :n]
+    fill(nearest, np.inf)
+    for k in range(len(centres)):
+        _distances(points, centres[k], squares)
+        for i in range(n):
+            labels[i] = k if squares[i] < nearest[i] else labels[i]
+            nearest[i] = min(squares[i], nearest[i])
+    for k in range(len(centres)):
+        members = memberships[k]
+        for i in range(n):
+            members[i] = labels[i] == k

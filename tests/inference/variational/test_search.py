@@ -13,7 +13,7 @@ from lbmlib.inference.cells import Cells
 from lbmlib.inference.degrees import degree_corrected
 from lbmlib.inference.uncertainty.covariance import uncertainty
 from lbmlib.inference.uncertainty.intervals import intervals
-from lbmlib.inference.variational.search import fit_variational, polish, race
+from lbmlib.inference.variational.search import fit_variational, polish
 from lbmlib.inference.variational.selection import icl, select
 
 FAMILIES = [*built_in(), *EXTENSIONS]
@@ -61,7 +61,8 @@ def test_the_bound_never_falls(parameters_of, name, seed, g, m):
     x = simulate(name, parameters_of(name), 20, 15, rng).x
     x[rng.random(x.shape) < 0.1] = np.nan
     start = rng.dirichlet(np.ones(g), 20).T, rng.dirichlet(np.ones(m), 15).T
-    bounds = race(cells_of(x, name), [start], 1e-9, rough=False, most_iterations=40).bounds
+    cells = cells_of(x, name)
+    bounds = [polish(cells, *start, iterations).elbo for iterations in range(1, 30)]
     assert np.diff(bounds).min() > -1e-7
 
 

@@ -7,7 +7,7 @@ from lbmlib import Parameters, align, complete_estimate, get_family, log_likelih
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.uncertainty.covariance import theoretical_covariance, uncertainty
 from lbmlib.inference.uncertainty.intervals import intervals
-from lbmlib.inference.variational.search import Fit, fit_variational, race
+from lbmlib.inference.variational.search import Fit, fit_variational, polish
 
 
 def test_the_theoretical_covariance_is_proposition_3_1(parameters_of):
@@ -37,9 +37,10 @@ def test_the_correction_is_the_inverse_hessian_where_mean_field_is_exact(name, t
     alpha = [[0.2], [1.2]] if name == "poisson" else [[[0, -0.5]], [[0.8, -0.3]]]
     x = simulate(name, Parameters([0.4, 0.6], [1], alpha), 300, 4, rng=0).x
     cells = Cells.of(x, get_family(name))
-    rough = fit_variational(cells, 2, 1, rng=0)
-    rows, columns = race(cells, [(rough.rows, rough.columns)], 1e-13, rough=False)[:2]
-    fit = Fit.at(cells, rows, columns)
+    fit = fit_variational(cells, 2, 1, rng=0)
+    for _ in range(300):  # far past the tolerance at which a fit stops
+        fit = polish(cells, fit.rows, fit.columns)
+    rows, columns = fit.rows, fit.columns
 
     def height(v):
         theta = Parameters([v[0], 1 - v[0]], [1], v[1:].reshape(fit.theta.alpha.shape))

@@ -1,0 +1,87 @@
+"""Loops compiled by Numba: the decorator, its cache, and the threads that a large job may use."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, which lets them run on vectors. NaN and infinity keep their meaning.
+ARITHMETIC = {"reassoc", "contract", "arcp", "nsz"}
+_VERSIONS: dict[str, str] = {}  # of each module that has kernels
+
+
+def kernel(function: Function) -> Function:
+    """Compiles the function on first use, and caches it wherever Numba can write."""
+    return _compiled(function)
+
+
+def leaf(function: Function) -> Function:
+    """A kernel that makes no array, and so need not count references to those that it reads."""
+    return _compiled(function, _nrt=False)
+
+
+def inner(function: Function) -> Function:
+    """A leaf that only kernels call."""
+    return _compiled(function, no_cpython_wrapper=True, _nrt=False)
+
+
+def _compiled(function: Any, **options: Any) -> Any:
+    # Numba's cache watches only a kernel's own file, so its name carries the rest.
+    function.__qualname__ += f"_{_version(function)}"
+    options |= {"fastmath": ARITHMETIC, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(function, nogil=True, **options)
+    with suppress(RuntimeError):  # nowhere to write: each process compiles for itself
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+def _version(function: Any) -> str:
+    """A hash of the function's file, and of the versions of the kernels that the file imports."""
+    if function.__module__ not in _VERSIONS:
+        imported = [v for v in function.__globals__.values() if numba.extending.is_jitted(v)]
+        digest = hashlib.sha256(Path(function.__code__.co_filename).read_bytes())
+        digest.update("".join(_VERSIONS[other.__module__] for other in imported).encode())
+        _VERSIONS[function.__module__] = digest.hexdigest()[:8]
+    return _VERSIONS[function.__module__]
+
+
+class _Notice(event.Listener):
+    """Explains the pause, once."""
+
+    given = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.given and started.data["dispatcher"].__module__ in _VERSIONS:
+            self.given = True
+            print("lbmlib is compiling its kernels, which it does once.", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
+
+
+def threads() -> int:
+    """The processors that this process may run on, or OMP_NUM_THREADS if that is fewer."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    given: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return min(int(asked) or given, given) if asked.isdigit() else given
+
+
+def in_threads(work: Callable[[Any], Any], tasks: Iterable[Any]) -> list[Any]:
+    """`work` on each task, with the results in order. Kernels and NumPy release Python's lock."""
+    tasks = list(tasks)
+    if len(tasks) < 2 or threads() < 2:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(threads()) as pool:
+        return list(pool.map(work, tasks))

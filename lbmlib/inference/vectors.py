@@ -1,0 +1,116 @@
+"""The small loops that every kernel is made of, written so that they compile to vector code."""
+
+import numpy as np
+
+from lbmlib.arrays import Array
+from lbmlib.compiled import inner, kernel
+
+TILE = 128  # items at a time: they stay in cache, and a product of that many sums cannot overflow
+
+
+@inner
+def dot(first: Array, second: Array) -> float:
+    total = 0.0
+    for i in range(first.size):
+        total += first[i] * second[i]
+    return total
+
+
+@inner
+def total(values: Array) -> float:
+    result = 0.0
+    for i in range(values.size):
+        result += values[i]
+    return result
+
+
+@inner
+def add_multiple(target: Array, factor: float, values: Array) -> None:
+    for i in range(values.size):
+        target[i] += factor * values[i]
+
+
+@inner
+def fill(target: Array, value: float) -> None:
+    for i in range(target.size):
+        target[i] = value
+
+
+@kernel
+def zeros(count: int) -> Array:
+    """As NumPy's, of which Numba would compile another for each shape."""
+    values = np.empty(count)
+    fill(values, 0.0)
+    return values
+
+
+@inner
+def copy(target: Array, values: Array) -> None:
+    for i in range(values.size):
+        target[i] = values[i]
+
+
+@inner
+def exp(x: float) -> float:
+    """e^x for |x| < 350, as the 1024th power of a Taylor series: the library's is not vectorised.
+
+    The relative error is under 1e-12 where |x| < 100.
+    """
+    y = x / 1024
+    high = 1 / 720 + y * (1 / 5040 + y * (1 / 40320 + y / 362880))
+    value = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * high)))))
+    for _ in range(10):
+        value *= value
+    return value
+
+
+@inner
+def softmax(scores: Array, count: int, floor: float, work: Array) -> tuple[float, float]:
+    """Overwrites scores (g, `count` <= TILE) with memberships in proportion to exp(scores).
+
+    A membership under exp(`floor`) times its item's largest becomes 0. Gives the items' sums of
+    log sum_k exp(scores), and of their entropies. `work` is (3, TILE).
+    """
+    top, sums, gaps = work[0, :count], work[1, :count], work[2, :count]
+    for i in range(count):
+        top[i], sums[i], gaps[i] = scores[0, i], 0.0, 0.0
+    for k in range(1, len(scores)):
+        for i in range(count):
+            top[i] = max(scores[k, i], top[i])
+    for k in range(len(scores)):
+        own = scores[k]
+        for i in range(count):
+            gap = max(own[i] - top[i], floor)
+            own[i] = weight = exp(gap) * (gap > floor)
+            sums[i] += weight
+            gaps[i] += weight * gap
+    product = 1.0
+    for i in range(count):
+        product *= sums[i]
+        sums[i] = 1 / sums[i]
+    for k in range(len(scores)):
+        own = scores[k]
+        for i in range(count):
+            own[i] *= sums[i]
+    log_sums = np.log(product)
+    return total(top) + log_sums, log_sums - dot(gaps, sums)
+
+
+@inner
+def argmax(values: Array) -> int:
+    best = 0
+    for i in range(values.size):
+        best = i if values[i] > values[best] else best
+    return best
+
+
+@kernel
+def labels_of(memberships: Array) -> Array:
+    """Each item's most probable group: (n,) from (g, n)."""
+    labels = np.empty(memberships.shape[1], np.int64)
+    for i in range(labels.size):
+        best = 0
+        for k in range(len(memberships)):
+            best = k if memberships[k, i] > memberships[best, i] else best
+        labels[i] = best
+    return labels
