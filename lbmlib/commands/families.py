@@ -9,10 +9,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(options: Namespace) -> None:
     from lbmlib.families.catalogue import EXTENSIONS, built_in
+    from lbmlib.io.yaml import read_yaml
     from lbmlib.study.claims.registry import statements
     from lbmlib.study.config import loading
 
-    config = loading.validated(loading.read_yaml(options.configfile) if options.configfile else {})
+    config = loading.validated(read_yaml(options.configfile) if options.configfile else {})
     if config.scenarios:
         loading.designs(config, statements())
     own = config.families

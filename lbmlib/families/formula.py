@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any
@@ -62,6 +63,7 @@ def evaluate(text: str, values: Mapping[str, Any], library: Mapping[str, Any] = 
 def checked(formula: str | float, variables: Iterable[str] = ()) -> str:
     """The formula as text, or a FormulaError if it holds anything but mathematics."""
     text = " ".join(str(formula).replace("^", "**").split())
+    text = re.sub(r"(?<![\w.])0+(?=\d)", "", text)  # 025 is 25, though not in Python
     if len(text) > LONGEST:
         raise FormulaError(f"a formula may have {LONGEST} characters; this one has {len(text)}")
     try:

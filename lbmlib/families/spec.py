@@ -15,7 +15,7 @@ Formula = Annotated[str, BeforeValidator(str)]
 class Section(BaseModel):
     """A part of the config. Unknown keys are errors."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
 class Range(Section):

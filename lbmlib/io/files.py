@@ -1,23 +1,29 @@
 """Writing a file so that readers see all of it or none of it."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
+DRAFT = ".lbmlib-draft-"  # begins the name of anything unfinished
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only if the block succeeds."""
+def replacing(path: PathLike, durable: bool = True) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` only if the block succeeds.
+
+    Unless `durable`, a crash of the machine could leave the name without the content.
+    """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.stem}.{os.getpid()}.draft{target.suffix}")
+    draft = target.with_name(f"{DRAFT}{secrets.token_hex(6)}{target.suffix}")
     try:
         yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written)  # or a machine's crash could leave the name without the content
+        if durable:
+            with draft.open("rb+") as written:
+                os.fsync(written)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -11,7 +11,7 @@ import netCDF4
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.io.files import PathLike, replacing
+from lbmlib.io.files import DRAFT, PathLike, replacing
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -38,14 +38,20 @@ def _refuse_unknown(path: PathLike, attributes: Mapping[str, Any], kind: str | N
         )
 
 
+def _final(path: PathLike) -> Path:
+    """Where a file in a draft folder is meant to end up."""
+    return Path(*(part for part in Path(path).parts if not part.startswith(DRAFT)))
+
+
 @contextmanager
-def _writing(path: PathLike) -> Iterator[Path]:
-    with replacing(path) as draft:
+def _writing(path: PathLike, durable: bool = True) -> Iterator[Path]:
+    with replacing(path, durable) as draft:
         try:
             yield draft
         except (RuntimeError, PermissionError) as error:  # netCDF hides the system's own reason
             raise OSError(
-                f"could not write {path}: is the disk full, or the folder read-only? ({error})"
+                f"could not write {_final(path)}: is the disk full, or the folder read-only? "
+                f"({error})"
             ) from None
 
 
@@ -82,9 +88,19 @@ def open_result(path: PathLike, kind: str | None = None) -> "xr.Dataset":
     return dataset
 
 
+def attributes_of(path: PathLike) -> dict[str, Any]:
+    """A file's attributes; none if it is absent or is not netCDF."""
+    try:
+        with netCDF4.Dataset(path) as file:
+            return file.__dict__
+    except OSError:
+        return {}
+
+
 def save_chunk(variables: Variables, path: PathLike, kind: str, **attributes: Any) -> None:
     """As `save_result`, but without xarray, whose import would outlast many a chunk's work."""
-    with _writing(path) as draft, netCDF4.Dataset(draft, "w") as file:
+    durable = kind != "matrices"  # they are deleted within moments
+    with _writing(path, durable) as draft, netCDF4.Dataset(draft, "w") as file:
         file.setncatts(attributes | _stamp(kind))
         for name, (dimensions, values) in variables.items():
             for dimension, length in zip(dimensions, values.shape, strict=True):

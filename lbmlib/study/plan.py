@@ -1,182 +1,136 @@
-"""A study cut into jobs: chunks of replicates, and the recipe of each result."""
+"""A study's checked config as plain data, and where its files go."""
 
-import fcntl
-import hashlib
 import json
 import os
 import shlex
-import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import Any
 
-from lbmlib.families.gaussian import Gaussian
-from lbmlib.inference.likelihood.observed import log_likelihood
 from lbmlib.io.files import write_text
-from lbmlib.model.parameters import Parameters
-from lbmlib.study.config import costs
+from lbmlib.io.yaml import parse_yaml, read_yaml
 from lbmlib.study.config.design import Design
-from lbmlib.study.recipes import recipe
+from lbmlib.study.recipes import CATALOGUE, code_of, recipe
+
+CACHE = Path(".snakemake", "lbmlib")
 
 
 @dataclass(frozen=True)
 class Plan:
     settings: dict[str, Any]  # the validated config
     designs: dict[str, Design]
+    probes: dict[str, list[str]]  # by design, those that its statements read
 
     @classmethod
     def read(cls, path: Path) -> "Plan":
         """From its file, or from the folder of the study's results."""
-        file = path / "study.json" if path.is_dir() else path
-        settings, designs = json.loads(file.read_text(encoding="utf-8")).values()
-        return cls(settings, {d["name"]: Design.from_json(json.dumps(d)) for d in designs})
+        stored = json.loads((path / "study.json" if path.is_dir() else path).read_bytes())
+        designs = [Design.from_json(json.dumps(design)) for design in stored["designs"]]
+        by_name = {design.name: design for design in designs}
+        return cls(stored["settings"], by_name, stored.get("probes", {}))
 
-    def to_json(self) -> str:
+    def to_json(self, **more: Any) -> str:
         designs = [json.loads(design.to_json()) for design in self.designs.values()]
-        return json.dumps({"settings": self.settings, "designs": designs})
+        whole = {"settings": self.settings, "designs": designs, "probes": self.probes}
+        return json.dumps(whole | more, allow_nan=False)
 
     @property
     def name(self) -> str:
         return self.settings["study"]
 
-    @cached_property
+    @property
+    def datasets(self) -> dict[str, dict[str, Any]]:
+        return self.settings["datasets"]
+
+    @property
     def results(self) -> Path:
         return Path("results", self.name)
 
-    def chunk_folder(self, scenario: str, n: int, d: int, kind: str = "fits") -> Path:
-        """Named by its recipe, so that chunks of another design or of other code are not found."""
-        cell = self.designs[scenario].at(n, d).to_json()
-        return self.results / scenario / kind / f"{n}x{d}" / recipe("fit", cell)
+    @property
+    def reports(self) -> Path:
+        return Path("reports", self.name)
 
-    def chunks(self, scenario: str) -> list[str]:
-        """The files that cover a scenario's replicates, made of finished ones wherever possible."""
-        design, files = self.designs[scenario], []
-        for n, d in design.sizes:
-            folder = self.chunk_folder(scenario, n, d)
-            ranges = (path.stem.split("-") for path in folder.glob("[0-9]*-*[0-9].nc"))
-            finished = dict(sorted((int(start), int(stop)) for start, stop in ranges))
-            start, length = 0, costs.chunk_length(design, n, d, self.settings["chunk_size"])
-            count = design.replicates_at(n, d)
-            while start < count:
-                following = min([count, *(other for other in finished if other > start)])
-                stop = finished.get(start, min(start + length, following))
-                files.append(f"{folder}/{start}-{stop}.nc")
-                start = stop
-        return files
+    @property
+    def logs(self) -> Path:
+        return Path("logs", self.name)
 
-    def chunk_job(self, scenario: str, n: str, d: str, recipe: str, **_: str) -> str:
-        """The design that a job with these wildcards is given."""
-        # A cluster's jobs read the config again when they start.
-        if self.chunk_folder(scenario, int(n), int(d)).name != recipe:
-            raise ValueError("the config or the code has changed since the run began; run again")
-        return self.designs[scenario].at(int(n), int(d)).to_json()
+    @property
+    def work(self) -> Path:
+        """Holds what only jobs read."""
+        return self.results / ".work"
 
-    def dataset_job(self, name: str) -> str:
-        dataset = self.settings["datasets"][name]
-        own = {
-            key: spec for key, spec in self.settings["families"].items() if key == dataset["family"]
-        }
-        return json.dumps(dataset | {"seed": self.settings["seed"], "families": own})
+    @property
+    def inputs(self) -> list[Path]:
+        """The user's tables."""
+        return [path for dataset in self.datasets.values() for path in files_read(dataset).values()]
 
-    def cost(
-        self, scenario: str, n: str = "", d: str = "", start: str = "", stop: str = "", **_: str
-    ) -> costs.Cost:
-        """What a job with these wildcards may take."""
-        design = self.designs[scenario]
-        if not n:
-            return costs.of_estimates(design)
-        return costs.of_chunk(design, int(n), int(d), int(stop) - int(start))
 
-    def probe_cost(self, scenario: str) -> costs.Cost:
-        return costs.of_probes(self.designs[scenario])
+def files_read(dataset: Mapping[str, Any]) -> dict[str, Path]:
+    """The files that an entry of `datasets` names, by their key within it."""
+    named = {key: dataset.get(key) for key in ("path", "offset")}
+    named |= {f"covariates.{name}": path for name, path in dataset.get("covariates", {}).items()}
+    return {key: Path(path) for key, path in named.items() if path is not None}
 
-    def recipes(self, probes_of: Callable[[Design], list[str]]) -> dict[str, str]:
-        """By path, the recipe of each result past the chunks. Each includes those upstream."""
-        found: dict[str, str] = {}
-        checks, tables, reports = [], {}, f"reports/{self.name}"
-        for name, design in self.designs.items():
-            fits = [self.chunk_folder(name, *size).name for size in design.sizes]
-            estimates = recipe("align", design.to_json(), fits)
-            covariance = recipe("covariance", estimates)
-            probes = recipe("probe", design.for_probes().to_json(), probes_of(design))
-            checks.append(recipe("judge", covariance, probes))
-            found |= {
-                f"{self.results}/{name}/estimates.nc": estimates,
-                f"{self.results}/{name}/covariance.nc": covariance,
-                f"{self.results}/{name}/probes.nc": probes,
-                f"{self.results}/{name}/checks.csv": checks[-1],
-            }
-        for name, dataset in self.settings["datasets"].items():
-            if not Path(dataset["path"]).is_file():
+
+def load_plan(files: Sequence[Path], entries: Sequence[str], default: Path) -> Plan:
+    """The plan for `--configfile FILES --config ENTRIES`, or a ValueError that says what is wrong.
+
+    Checking families is slow, so plans are cached.
+    """
+    written = _as_written(files, entries, default)
+    words = ["--configfile", *map(os.path.relpath, files)] if files else []
+    words += ["--config", *entries] if entries else []
+    key = recipe(written, words, code_of(Path(__file__)), CATALOGUE.read_text(encoding="utf-8"))
+    cached = CACHE / f"plan-{key}.json"
+    if not cached.exists():
+        write_text(cached, make_plan(written, shlex.join(words)).to_json())
+    plan = Plan.read(cached)
+    for name, dataset in plan.datasets.items():
+        for key, path in files_read(dataset).items():
+            if not path.is_file():
                 raise ValueError(
-                    f"datasets.{name}.path: there is no file '{dataset['path']}'; "
+                    f"datasets.{name}.{key}: there is no file '{path}'; "
                     "a relative path starts from the folder that you run in"
                 )
-            with Path(dataset["path"]).open("rb") as table:
-                content = hashlib.file_digest(table, "sha256").hexdigest()
-            tables[f"{reports}/datasets/{name}"] = recipe("table", self.dataset_job(name), content)
-        verdicts = recipe("judge", checks, self.settings["seed"])
-        found[f"{reports}/verdicts.csv"] = verdicts
-        found[f"{reports}/figures"] = recipe("report", verdicts)
-        found[f"{reports}/index.html"] = recipe(
-            "report", verdicts, tables, self.settings["arguments"]
-        )
-        return found | tables
-
-    def begin(self) -> None:
-        """Locks the study's folder, clears drafts and stale chunks from it, and records the plan.
-
-        The lock lasts as long as this process, however that ends.
-        """
-        self.results.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = os.open(self.results / ".lock", os.O_CREAT | os.O_WRONLY)
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SystemExit(f"Another run of the study '{self.name}' is in progress.") from None
-        for draft in self.results.rglob(".*.draft.*"):
-            draft.unlink(missing_ok=True)
-        for name, design in self.designs.items():
-            for size, kind in product(design.sizes, ("matrices", "fits")):
-                current = self.chunk_folder(name, *size, kind)
-                for stale in set(current.parent.glob("*/")) - {current}:
-                    shutil.rmtree(stale)
-        write_text(self.results / "study.json", self.to_json())
-        if any("mle" in design.estimators for design in self.designs.values()):
-            # Numba compiles here, once, instead of in every job of the first wave.
-            log_likelihood([[0.0]], Gaussian(), Parameters([1], [1], [[[0, -1]]]), exact=False)
+    return plan
 
 
-def load_plan(
-    written: Mapping[str, Any], files: Sequence[Path], default: Path, statement_ids: Iterable[str]
-) -> Plan:
-    """The plan for a config read from `files`. Checking families is slow, so plans are cached."""
-    written = dict(written)
-    if files and Path(files[-1]).resolve() != default.resolve():
-        written.setdefault("study", Path(files[-1]).stem)
-    key = recipe("plan", repr([written, files, default.read_bytes()]))
-    cached = Path(".snakemake/plans", f"{key}.json")
-    if not cached.exists():
-        from lbmlib.study.config import loading
+def make_plan(written: Mapping[str, Any], arguments: str = "") -> Plan:
+    """Checks a config. `arguments` are the options that would run it again."""
+    from lbmlib.study.claims.registry import probes_of, statements
+    from lbmlib.study.config import costs, loading
 
-        if not written.keys() & {"scenarios", "datasets"}:
-            base = loading.read_yaml(default)
-            own = written.get("families") or {}
-            written = (
-                base
-                | written
-                | {"families": base["families"] | own if isinstance(own, dict) else own}
-            )
-        config = loading.validated(written)
-        designs = {design.name: design for design in loading.designs(config, statement_ids)}
-        arguments = shlex.join(["--configfile", *map(os.path.relpath, files)]) if files else ""
-        plan = Plan(config.model_dump(exclude={"scenarios"}) | {"arguments": arguments}, designs)
-        limits = config.limits
-        costs.refuse_if_too_large(
-            designs.values(), config.chunk_size, limits.memory_gb, limits.disk_gb
-        )
-        write_text(cached, plan.to_json())
-    return Plan.read(cached)
+    config = loading.validated(written)
+    designs = loading.designs(config, statements())
+    limits = config.limits
+    costs.refuse_if_too_large(designs, config.chunk_size, limits.memory_gb, limits.disk_gb)
+    return Plan(
+        config.model_dump(exclude={"scenarios"}) | {"arguments": arguments},
+        {design.name: design for design in designs},
+        {design.name: probes_of(design) for design in designs},
+    )
+
+
+def _as_written(files: Sequence[Path], entries: Sequence[str], default: Path) -> dict[str, Any]:
+    """Each file over the one before, and the entries over them all."""
+    written: Any = {}
+    for file in files:
+        written = _merged(written, read_yaml(os.path.relpath(file)))
+    for entry in entries:
+        key, _, value = entry.partition("=")
+        written = _merged(written, {key: parse_yaml(value, f"--config {key}")})
+    if files and files[-1].resolve() != default.resolve():
+        written.setdefault("study", files[-1].stem)
+    if written.keys() & {"scenarios", "datasets"}:
+        return written
+    base, own = read_yaml(default), written.get("families") or {}
+    families = base.get("families", {}) | own if isinstance(own, dict) else own
+    return base | written | {"families": families}
+
+
+def _merged(old: Any, new: Any) -> Any:
+    """As Snakemake merges configs: mappings key by key, and anything else replaced."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return new

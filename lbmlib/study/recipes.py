@@ -1,58 +1,155 @@
-"""Recipes: hashes of the design and code that a result is made from, which say when it is stale.
+"""Digests of the code that a job runs, found by following its imports.
 
-They are kept beside the results, not in .snakemake, so a copied folder still knows its own state.
+Comments, docstrings and layout are left out, since they change no result.
 """
 
+import ast
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
+CATALOGUE = PACKAGE / "families" / "catalogue.yaml"
+DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+IMPORTS = ast.Import, ast.ImportFrom
 
-# A design carries its family whole, so the catalogue of built-in ones is not part of a fit.
-_FIT = ["arrays.py", "families/*.py", "model/parameters.py", "model/simulation.py", "inference"]
-_FIT += ["study/config/design.py", "study/stages/simulate.py", "study/stages/fit.py"]
-_FIT += ["model/layout.py", "study/estimators"]
-_MEASURES = ["study/stages/covariance.py", "study/evidence.py"]
-CODE = {
-    "fit": _FIT,
-    "probe": [*_FIT, "model", "study/claims/probes"],
-    "align": ["model/labels.py", "study/stages/align.py"],
-    "covariance": _MEASURES,
-    "judge": ["model", "study/claims", "study/verdicts.py", *_MEASURES],
-    "report": ["display", "study/report"],
-    "table": ["families", "model", "inference", "display", "fit", "commands/fit.py"],
-    "plan": ["families", "model", "study"],
-}
+
+def recipe(*ingredients: Any) -> str:
+    """A short digest of plain data."""
+    return hashlib.sha256(json.dumps(ingredients).encode()).hexdigest()[:16]
 
 
 @cache
-def code_of(stage: str) -> str:
-    digest = hashlib.sha256()
-    for part in CODE[stage]:
-        for path in sorted([*PACKAGE.glob(part), *PACKAGE.glob(f"{part}/**/*")]):
-            if path.suffix in (".py", ".yaml", ".html"):
-                digest.update(path.read_bytes())
-    return digest.hexdigest()
+def code_of(script: Path, chosen: tuple[str, ...] = ()) -> str:
+    """A digest of a script, of the modules of lbmlib that it can reach, and of their templates.
+
+    Where code imports a package's modules by name, it reaches those in `chosen`, or else all.
+    """
+    files = _reach(_tree(script), "", PACKAGE.parent, chosen, only=PACKAGE.name)
+    templates = {path for file in files for path in _templates(file.parent)}
+    texts = [hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(templates)]
+    return recipe(_text(script), [_text(file) for file in sorted(files)], texts)
 
 
-def recipe(stage: str, *ingredients: Any) -> str:
-    """A hash of the code that a stage runs, and of what it is given."""
-    return hashlib.sha256(json.dumps([code_of(stage), *ingredients]).encode()).hexdigest()[:16]
+def code_of_function(module: str, function: str, root: Path) -> str:
+    """A digest of a function, and of what it uses in its module and in the others under `root`."""
+    file = _files(module, root)[-1]
+    used = ast.Module(_used_by(function, _tree(file).body), [])
+    package = module if file.stem == "__init__" else module.rpartition(".")[0]
+    # Beside an installed package lie all the others, which are no part of a recipe.
+    only = "" if root == Path.cwd() else module.partition(".")[0]
+    others = _reach(used, package, root, (), only) - {file}
+    return recipe(ast.unparse(used), [_text(other) for other in sorted(others)])
 
 
-class Markers:
-    """For each result, an empty file named by its recipe. A result without its marker is stale."""
+class _WithoutProse(ast.NodeTransformer):
+    """Drops docstrings, and what only a type checker reads."""
 
-    def __init__(self, recipes: Mapping[str, str]) -> None:
-        self.paths = {
-            result: f"{Path(result).parent}/.recipes/{Path(result).name}.recipe/{recipe}"
-            for result, recipe in recipes.items()
-        }
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        return None if isinstance(node.value, ast.Constant) else node
 
-    def of(self, pattern: str) -> Callable[[Mapping[str, str]], str]:
-        """A rule's input function: the marker of the result that the wildcards name."""
-        return lambda wildcards: self.paths[pattern.format(**wildcards)]
+    def visit_If(self, node: ast.If) -> Any:
+        for_checker = getattr(node.test, "id", "") == "TYPE_CHECKING"
+        return node.orelse if for_checker else self.generic_visit(node)
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        return node if isinstance(node, ast.expr) else super().generic_visit(node)
+
+
+@cache
+def _tree(file: Path) -> ast.Module:
+    return _WithoutProse().visit(ast.parse(file.read_bytes(), str(file)))
+
+
+@cache
+def _text(file: Path) -> str:
+    return recipe(ast.unparse(_tree(file)))
+
+
+@cache
+def _templates(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("templates/**/[!.]*") if path.is_file()]
+
+
+@cache
+def _files(module: str, root: Path) -> list[Path]:
+    """The files under `root` that importing a module runs: those of its packages, then its own."""
+    parts = module.split(".")
+    paths = [root.joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
+    candidates = (file for path in paths for file in (path / "__init__.py", Path(f"{path}.py")))
+    return [file for file in candidates if file.is_file()]
+
+
+def _reach(
+    tree: ast.AST, package: str, root: Path, chosen: tuple[str, ...], only: str
+) -> set[Path]:
+    """The files that a tree imports, directly or not; of the package `only`, if one is named."""
+    reached: set[Path] = set()
+    pending = [(tree, package)]
+    while pending:
+        for module in _imported(*pending.pop(), root, chosen):
+            if only in ("", module.partition(".")[0]):
+                for file in set(_files(module, root)) - reached:
+                    reached.add(file)
+                    pending.append((_tree(file), ".".join(file.relative_to(root).parent.parts)))
+    return reached - {PACKAGE / "__init__.py"}  # it holds only the version
+
+
+@cache
+def _imports(tree: ast.AST) -> list[ast.AST]:
+    def by_name(node: ast.AST) -> bool:
+        return isinstance(node, ast.Call) and getattr(node.func, "id", "") == "import_module"
+
+    return [node for node in ast.walk(tree) if isinstance(node, IMPORTS) or by_name(node)]
+
+
+def _imported(tree: ast.AST, package: str, root: Path, chosen: Sequence[str]) -> Iterator[str]:
+    """The names of the modules that a tree may import, inside functions too."""
+    for node in _imports(tree):
+        match node:
+            case ast.Import(names=names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(module=module, names=names, level=level) if package or not level:
+                parent = resolve_name("." * level + (module or ""), package)
+                yield from (f"{parent}.{alias.name}" for alias in names)
+            case ast.Call(args=[ast.Constant(value=str(module))]):
+                yield module
+            case ast.Call(args=[ast.JoinedStr(values=[ast.Constant(value=str(prefix)), *_])]):
+                yield from _modules_of(prefix.rpartition(".")[0], root, chosen)
+            case ast.Call(args=[ast.JoinedStr()]):
+                yield from _modules_of(package, root, chosen)
+
+
+def _modules_of(package: str, root: Path, chosen: Sequence[str]) -> list[str]:
+    files = list(root.joinpath(*package.split(".")).rglob("*.py")) if package else []
+    named = [file for file in files if file.stem in chosen]
+    return [".".join(file.relative_to(root).with_suffix("").parts) for file in named or files]
+
+
+def _used_by(function: str, body: Iterable[ast.stmt]) -> list[ast.stmt]:
+    """A module's statements, without the definitions and imports that `function` cannot reach."""
+    bound = {statement: _names_bound(statement) for statement in body}
+    needed = {function}
+    while True:
+        kept = [statement for statement, names in bound.items() if not names or names & needed]
+        mentioned = {n.id for part in kept for n in ast.walk(part) if isinstance(n, ast.Name)}
+        if mentioned <= needed:
+            return kept
+        needed |= mentioned
+
+
+def _names_bound(statement: ast.stmt) -> set[str]:
+    """The names that a statement defines; none if it may do anything more."""
+    if isinstance(statement, DEFINITIONS):
+        # A decorator may enter it in a table that another function reads.
+        return set() if statement.decorator_list else {statement.name}
+    if isinstance(statement, IMPORTS) and statement.names[0].name != "*":
+        return {alias.asname or alias.name.partition(".")[0] for alias in statement.names}
+    match statement:
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return {name}
+    return set()

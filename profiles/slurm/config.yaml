@@ -7,5 +7,7 @@ latency-wait: 60
 nolock: true
 ignore-incomplete: true
 rerun-incomplete: true
+rerun-triggers: [mtime, params, input, code]
+force-use-threads: true
 scheduler: greedy
 show-failed-logs: true

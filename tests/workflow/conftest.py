@@ -61,11 +61,20 @@ class Study:
 
     def jobs(self, *options):
         """How many jobs of each rule a run has."""
-        table = self.run(*options).partition("Job stats:")[2].partition("total")[0]
+        output = self.run(*options)
+        if "--dry-run" not in options:
+            output = max(self.folder.glob(".snakemake/log/*.log")).read_text()
+        table = output.partition("Job stats:")[2].partition("total")[0]
         return {rule: int(count) for rule, count in re.findall(r"(?m)^(\w+) +(\d+)$", table)}
 
     def chunks(self):
         return {path: path.stat().st_mtime_ns for path in self.results.glob("*/fits/**/[0-9]*.nc")}
+
+    def clean(self, *options):
+        command = [*self.command, "clean", *options]
+        return subprocess.check_output(
+            command, cwd=self.folder, stdin=subprocess.DEVNULL, text=True
+        )
 
     def open(self, scenario, kind="estimates"):
         return lbmlib.open_result(self.results / scenario / f"{kind}.nc")
@@ -86,7 +95,7 @@ def new_study(tmp_path_factory):
 @pytest.fixture(scope="session")
 def finished(new_study):
     study = new_study()
-    study.run()
+    study.output = study.run()
     return study
 
 
@@ -96,6 +105,14 @@ def copied(finished, new_study):
     study = new_study()
     for folder in "reports", "results":
         shutil.copytree(finished.folder / folder, study.folder / folder, copy_function=shutil.copy)
+    return study
+
+
+@pytest.fixture
+def resumed(finished, new_study):
+    """The finished study's whole folder, times and Snakemake's records included."""
+    study = new_study()
+    shutil.copytree(finished.folder, study.folder, dirs_exist_ok=True)
     return study
 
 

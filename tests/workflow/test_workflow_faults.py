@@ -11,8 +11,8 @@ from pathlib import Path
 import netCDF4
 import psutil
 import pytest
+import yaml
 
-from lbmlib.study.claims.registry import probes_of, statements
 from lbmlib.study.plan import load_plan
 
 DEFAULT = Path(__file__).parents[2] / "config/config.yaml"
@@ -32,13 +32,11 @@ def heed_interrupts():
 
 
 def kill_a_job(run):
-    # The job that has just written its chunk may exit before a signal reaches it.
-    ending = set(psutil.Process(run.pid).children(recursive=True))
-
     def killed():
-        for child in set(psutil.Process(run.pid).children(recursive=True)) - ending:
+        for child in psutil.Process(run.pid).children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                if any(word.endswith("/fit.py") for word in child.cmdline()):
+                is_a_fit = any(word.endswith("/fit.py") for word in child.cmdline())
+                if is_a_fit and child.status() == psutil.STATUS_RUNNING:
                     child.kill()
                     return True
 
@@ -53,16 +51,16 @@ def test_stopped_runs_resume_to_the_numbers_of_other_cores_and_chunks(new_study,
         kill_a_job,
         lambda run: os.killpg(run.pid, signal.SIGKILL),
     ):
-        run = study.start("--cores", "1", "--quiet", "all", preexec_fn=heed_interrupts)
+        run = study.start("--cores", "1", preexec_fn=heed_interrupts)
         wait_for(lambda: len(study.chunks()) > len(kept), run)  # noqa: B023
         stop(run)
-        run.communicate()
+        assert "Traceback" not in run.communicate()[0]
         assert run.returncode != 0
         assert kept.items() <= study.chunks().items()
         kept = study.chunks()
     assert study.jobs("--cores", "16")["fit"] == 6 - len(kept)
     assert kept.items() <= study.chunks().items()
-    assert not list(study.folder.rglob("*.draft*"))
+    assert not list(study.folder.rglob("*draft*"))
     study.assert_same_numbers(finished)
 
 
@@ -131,7 +129,9 @@ def test_a_refusal_has_no_traceback_and_writes_nothing(new_study):
     study.config["study"] = "../x"
     output = study.run(succeeds=False)
     assert "study: '../x' cannot be a name" in output and "Traceback" not in output
-    assert {path.name for path in study.folder.iterdir()} == {"x.yaml", ".snakemake"}
+    assert {path.name for path in study.folder.iterdir()} <= {"x.yaml", ".snakemake"}
+    output = study.run("--configfile", "absent.yaml", succeeds=False)
+    assert output.splitlines()[-1] == "lbmlib: cannot read absent.yaml: No such file or directory"
 
 
 @pytest.mark.parametrize(
@@ -160,5 +160,6 @@ def test_a_study_that_cannot_run_is_refused_with_the_reason(
     study = new_study()
     study.config["scenarios"]["waits"] |= scenario
     monkeypatch.chdir(study.folder)
+    Path("tiny.yaml").write_text(yaml.safe_dump(study.config | top))
     with pytest.raises(ValueError, match=reason):
-        load_plan(study.config | top, [], DEFAULT, statements()).recipes(probes_of)
+        load_plan([Path("tiny.yaml")], [], DEFAULT)

@@ -1,14 +1,36 @@
+import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
 
 import lbmlib
-from lbmlib.study import recipes
-from lbmlib.study.claims.registry import probes_of
 from lbmlib.study.plan import Plan
+from lbmlib.study.running.store import Store, cover
+
+SCRIPTS = Path(__file__).parents[2] / "workflow/scripts"
+WAITS = "results/tiny/waits/estimates.nc"
+
+
+def test_the_terminal_shows_progress_and_ends_with_the_report(finished):
+    lines = finished.output.splitlines()
+    assert len(lines) < 30 and "100%" in finished.output
+    assert lines[-1] == f"Report: {finished.reports / 'index.html'}"
+    assert "rule fit:" in min(finished.folder.glob(".snakemake/log/*")).read_text()
+
+
+def test_all_that_is_stored_as_json_is_json(finished):
+    texts = [(finished.results / "study.json").read_text()]
+    for file in finished.results.rglob("*.nc"):
+        with netCDF4.Dataset(file) as stored:
+            texts += [text for text in stored.__dict__.values() if str(text).startswith("{")]
+    assert len(texts) > 10
+    for text in texts:
+        json.loads(text, parse_constant=pytest.fail)
 
 
 def test_a_second_run_has_nothing_to_do(finished):
@@ -45,7 +67,7 @@ def test_a_new_alpha_reruns_its_scenario_alone_even_in_a_copied_folder(copied, f
     assert jobs["fit"] == 1 and "probe" not in jobs
     assert copied.open("waits").alpha.max() < -20
     assert abs(copied.open("waits", "covariance").bias).max() > 5
-    assert {path.parts[-5] for path in before.keys() - copied.chunks().keys()} == {"waits"}
+    assert before.items() < copied.chunks().items()
     for name in "checks.csv", "scenarios/waits.html":
         assert (copied.reports / name).read_bytes() != (finished.reports / name).read_bytes()
 
@@ -56,39 +78,54 @@ def test_a_new_seed_reruns_everything_even_in_a_copied_folder(copied):
     assert (jobs["fit"], jobs["probe"], jobs["judge"], jobs["write_pages"]) == (3, 1, 2, 1)
 
 
-FIGURES = {"figures", "index.html"}
-VERDICTS = FIGURES | {"checks.csv", "verdicts.csv"}
+def test_another_seed_is_tried_and_left_and_cleaned_away(resumed, finished):
+    before, first = resumed.chunks(), lbmlib.regenerate(resumed.results, "counts", 12, 12, 3)
+    resumed.run("--config", "seed=2", "--touch")
+    assert resumed.jobs("--force", WAITS, "--config", "seed=2")["fit"] == 1
+    assert not resumed.open("waits").equals(finished.open("waits"))
+    # The latest config is not the one behind the other scenario's estimates.
+    again = lbmlib.regenerate(resumed.results, "counts", 12, 12, 3)
+    np.testing.assert_array_equal(again.sample.x, first.sample.x)
+
+    assert "fit" not in resumed.jobs(WAITS)
+    assert resumed.open("waits").equals(finished.open("waits"))
+    [tried] = resumed.chunks().keys() - before.keys()
+    (notes := tried.with_name("0-1.nc")).write_text("mine")
+    listing = resumed.clean()
+    assert f"{tried.parent.relative_to(resumed.folder)}  seed 2" in listing and tried.exists()
+    assert "seed 1" not in listing
+    resumed.clean("tiny", "--yes")
+    assert resumed.chunks().keys() == before.keys() | {notes}
+    assert before.items() < resumed.chunks().items()
 
 
-@pytest.mark.parametrize(
-    ("file", "stale"),
-    [
-        ("study/report/figures/normality.py", FIGURES),
-        ("study/claims/statements/estimators.py", VERDICTS),
-        ("study/stages/align.py", VERDICTS | {"estimates.nc", "covariance.nc"}),
-        ("inference/steps.py", VERDICTS | {"fits", "probes.nc", "estimates.nc", "covariance.nc"}),
-        ("families/catalogue.yaml", set()),
-    ],
-)
-def test_an_edit_to_the_code_makes_stale_only_what_it_affects(
-    finished, tmp_path, monkeypatch, request, file, stale
-):
-    def current():
-        recipes.code_of.cache_clear()
-        plan = Plan.read(finished.results)
-        return plan.recipes(probes_of) | {"fits": plan.chunks("counts")}
+def test_results_that_a_killed_run_of_another_config_may_have_written_are_remade(resumed):
+    assert not resumed.jobs("--dry-run")
+    (resumed.results / ".work/unfinished").write_text("the recipe of another plan")
+    jobs = resumed.jobs("--dry-run")
+    assert jobs["align"] == 2 and "fit" not in jobs
 
-    request.addfinalizer(recipes.code_of.cache_clear)
-    package = shutil.copytree(recipes.PACKAGE, tmp_path / "lbmlib")
-    monkeypatch.setattr(recipes, "PACKAGE", package)
-    before = current()
-    (package / file).write_bytes((package / file).read_bytes() + b"# edited\n")
-    assert {Path(path).name for path, now in current().items() if now != before[path]} == stale
+
+def test_an_edited_script_reruns_its_rule_and_a_comment_nothing(resumed, tmp_path):
+    for name in "workflow", "config":
+        shutil.copytree(SCRIPTS.parents[1] / name, tmp_path / name)
+    for name in "Snakefile", "environment.yml", "requirements.txt":
+        shutil.copy(SCRIPTS.parents[1] / name, tmp_path)
+    for script, addition in ("fit", "# a comment"), ("verdicts", "print('more')"):
+        with (tmp_path / f"workflow/scripts/{script}.py").open("a") as file:
+            file.write(f"{addition}\n")
+    jobs = resumed.jobs("--dry-run", "--snakefile", str(tmp_path / "Snakefile"))
+    assert jobs.keys() == {"verdicts", "draw", "write_pages", "all"}
 
 
 def test_a_cluster_job_refuses_a_config_edited_since_it_was_submitted(finished):
     with pytest.raises(ValueError, match="changed since the run began"):
-        Plan.read(finished.results).chunk_job("counts", "12", "12", recipe="0123")
+        store = Store(Plan.read(finished.results), SCRIPTS)
+        store.cell(SimpleNamespace(scenario="counts", recipe="0123"))
+
+
+def test_chunks_fill_the_gaps_between_finished_ones():
+    assert cover(10, 3, [(4, 5), (4, 6), (9, 12)]) == [(0, 3), (3, 4), (4, 6), (6, 9), (9, 12)]
 
 
 def test_regenerate_gives_the_stored_replicate(finished):
@@ -99,3 +136,14 @@ def test_regenerate_gives_the_stored_replicate(finished):
         np.testing.assert_array_equal(np.sort(fits[name]["estimate"][4:]), np.sort(alpha, None))
     with pytest.raises(ValueError, match=r"no size \(16, 21\)"):
         lbmlib.regenerate(finished.results, "counts", n=16, d=21, replicate=5)
+    with pytest.raises(ValueError, match="replicates 0 to 5"):
+        lbmlib.regenerate(finished.results, "counts", n=16, d=20, replicate=6)
+
+
+def test_regenerate_refuses_if_the_code_no_longer_gives_the_stored_replicate(finished, monkeypatch):
+    from lbmlib.study import regenerate
+
+    draw = regenerate.draw
+    monkeypatch.setattr(regenerate, "draw", lambda design, replicate: draw(design, replicate + 1))
+    with pytest.raises(ValueError, match="code that simulates or fits has changed"):
+        lbmlib.regenerate(finished.results, "counts", n=16, d=20, replicate=4)

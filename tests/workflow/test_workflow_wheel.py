@@ -41,15 +41,22 @@ def study(new_study, installed):
 
 
 def test_the_wheel_runs_a_users_family_in_a_scenario_and_a_dataset(study):
-    assert "lbmlib/packaged/profiles/default" in study.run()
+    # Neither a home that cannot be written to, nor a folder named like the profile, is a hindrance.
+    study.environment["XDG_CACHE_HOME"] = str(study.folder / "my table.csv" / "cache")
+    study.environment.pop("PYTHONPATH", None)
+    (study.folder / "default").mkdir()
+    assert "lbmlib/packaged/profiles/default" in study.run("--config", "seed=1e3")
+    assert "tiny.yaml --config seed=1e3" in (study.reports / "index.html").read_text()
     assert "speckle" in set(pd.read_csv(study.reports / "verdicts.csv").scenario)
     assert "datasets/measured/report.html" in (study.reports / "index.html").read_text()
     clusters = pd.read_csv(study.reports / "datasets/measured/rows.csv").cluster
     assert list(clusters == clusters[0]) == [True] * 6 + [False] * 6
 
+    study.config["seed"] = 1000
     del study.config["scenarios"]
-    assert study.jobs().keys() == {"retire", "verdicts", "write_pages", "all"}
+    assert study.jobs().keys() == {"verdicts", "write_pages", "all"}
     assert "speckle" not in (study.reports / "index.html").read_text()
+    assert not list(study.reports.rglob("speckle*"))
 
     (study.folder / "my table.csv").write_text("1,2\n3,4\n")
     os.utime(study.folder / "my table.csv", (0, 0))  # as when an older file takes its place
@@ -58,9 +65,12 @@ def test_the_wheel_runs_a_users_family_in_a_scenario_and_a_dataset(study):
 
 def test_the_wheel_plans_the_default_study_and_lists_the_families(installed, tmp_path):
     def output(*arguments):
-        return subprocess.check_output([installed, *arguments], cwd=tmp_path, text=True)
+        environment = os.environ | {"PYTHONPATH": ""}
+        command = [installed, *arguments]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
-    plan = output("run", "--cores", "2", "--dry-run")
+    (tmp_path / "slurm").mkdir()
+    plan = output("run", "--workflow-profile", "slurm", "--dry-run")
     assert "results/default/bernoulli/estimates.nc" in plan
     assert "lbmlib/packaged/reports/reference/verdicts.csv" in plan
     assert "negative_binomial" in output("families")

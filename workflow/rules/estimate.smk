@@ -1,75 +1,90 @@
-CHUNK = "{n}x{d}/{recipe}/{start}-{stop}"
+# Priorities make the stages come in waves, so that a few workers serve each. Fits come before
+# simulations, so that matrices are deleted before more are drawn.
+CHUNK = "{size}/{recipe}/{start}-{stop}"
 
 
 rule simulate:
     output:
-        temp(f"{RESULTS}/{{scenario}}/matrices/{CHUNK}.nc"),
+        matrices=temp(f"{RESULTS}/{{scenario}}/matrices/{CHUNK}.nc"),
     log:
         f"{LOGS}/{{scenario}}/simulate/{CHUNK}.log",
+    priority: 4
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
-        runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
+        mem_mb=lambda wildcards: STORE.chunk_cost(wildcards).megabytes,
+        runtime=lambda wildcards: STORE.chunk_cost(wildcards).minutes,
+        effort=lambda wildcards: STORE.chunk_cost(wildcards).effort,
         processors=1,
     params:
-        design=lambda wildcards: PLAN.chunk_job(**wildcards),
-    shell:
-        '"$PYTHON" "$SCRIPTS/simulate.py" {params.design:q} {wildcards.start} {wildcards.stop}'
-        " {output} 2> {log}"
+        design=lambda wildcards: STORE.cell(wildcards).to_json(),
+        start="{start}",
+        stop="{stop}",
+    run:
+        launch(**locals())
 
 
 rule fit:
     input:
-        rules.simulate.output,
+        matrices=ancient(rules.simulate.output.matrices),
     output:
-        f"{RESULTS}/{{scenario}}/fits/{CHUNK}.nc",
+        fits=f"{RESULTS}/{{scenario}}/fits/{CHUNK}.nc",
     log:
         f"{LOGS}/{{scenario}}/fit/{CHUNK}.log",
-    priority: 1  # Matrices are fitted and deleted before more are simulated.
+    priority: 5
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
-        runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
+        mem_mb=lambda wildcards: STORE.chunk_cost(wildcards).megabytes,
+        runtime=lambda wildcards: STORE.chunk_cost(wildcards).minutes,
+        effort=lambda wildcards: STORE.chunk_cost(wildcards).effort,
         processors=1,
     params:
-        design=lambda wildcards: PLAN.chunk_job(**wildcards),
-    shell:
-        '"$PYTHON" "$SCRIPTS/fit.py" {params.design:q} {input} {output} 2> {log}'
+        design=lambda wildcards: STORE.cell(wildcards).to_json(),
+    run:
+        launch(**locals())
 
 
 rule align:
     input:
-        fits=lambda wildcards: PLAN.chunks(wildcards.scenario),
-        marker=ancient(MARKERS.of(f"{RESULTS}/{{scenario}}/estimates.nc")),
+        fits=STORE.chunks,
+        since=STAMPS.scenario,
     output:
-        f"{RESULTS}/{{scenario}}/estimates.nc",
+        estimates=f"{RESULTS}/{{scenario}}/estimates.nc",
     log:
         f"{LOGS}/{{scenario}}/align.log",
+    priority: 3
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
-        runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
+        mem_mb=lambda wildcards: costs.of_estimates(DESIGNS[wildcards.scenario]).megabytes,
+        runtime=lambda wildcards: costs.of_estimates(DESIGNS[wildcards.scenario]).minutes,
+        effort=lambda wildcards: costs.of_estimates(DESIGNS[wildcards.scenario]).effort,
+        processors=1,
     params:
         design=lambda wildcards: DESIGNS[wildcards.scenario].to_json(),
-    shell:
-        '"$PYTHON" "$SCRIPTS/align.py" {params.design:q} {output} {input.fits} 2> {log}'
+        code=STORE.code("align"),
+    run:
+        launch(**locals())
 
 
 rule covariance:
     input:
-        estimates=rules.align.output,
-        marker=ancient(MARKERS.of(f"{RESULTS}/{{scenario}}/covariance.nc")),
+        estimates=rules.align.output.estimates,
+        since=STAMPS.scenario,
     output:
-        f"{RESULTS}/{{scenario}}/covariance.nc",
+        covariance=f"{RESULTS}/{{scenario}}/covariance.nc",
     log:
         f"{LOGS}/{{scenario}}/covariance.log",
+    priority: 2
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
-        runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
-    shell:
-        '"$PYTHON" "$SCRIPTS/covariance.py" {input.estimates} {output} 2> {log}'
+        mem_mb=lambda wildcards: costs.of_estimates(DESIGNS[wildcards.scenario]).megabytes,
+        runtime=lambda wildcards: costs.of_estimates(DESIGNS[wildcards.scenario]).minutes,
+        effort=lambda wildcards: costs.of_estimates(DESIGNS[wildcards.scenario]).effort,
+        processors=1,
+    params:
+        code=STORE.code("covariance"),
+    run:
+        launch(**locals())

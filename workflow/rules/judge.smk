@@ -1,52 +1,74 @@
 # What a scenario's checks and figures read, in the order that `Evidence` takes it.
 EVIDENCE = {
     name: [f"{RESULTS}/{name}/{kind}.nc" for kind in ("estimates", "covariance")]
-    + [f"{RESULTS}/{name}/probes.nc"] * bool(probes_of(design))
-    for name, design in DESIGNS.items()
+    + [f"{RESULTS}/{name}/probes.nc"] * bool(PLAN.probes[name])
+    for name in DESIGNS
 }
 
 
 rule probe:
-    input:
-        marker=ancient(MARKERS.of(f"{RESULTS}/{{scenario}}/probes.nc")),
     output:
-        f"{RESULTS}/{{scenario}}/probes.nc",
+        probes=f"{RESULTS}/{{scenario}}/probes/{{recipe}}.nc",
     log:
-        f"{LOGS}/{{scenario}}/probe.log",
+        f"{LOGS}/{{scenario}}/probe/{{recipe}}.log",
+    priority: 6  # the longest jobs
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards: PLAN.probe_cost(wildcards.scenario).megabytes,
-        runtime=lambda wildcards: PLAN.probe_cost(wildcards.scenario).minutes,
+        mem_mb=lambda wildcards: costs.of_probes(DESIGNS[wildcards.scenario]).megabytes,
+        runtime=lambda wildcards: costs.of_probes(DESIGNS[wildcards.scenario]).minutes,
+        effort=lambda wildcards: costs.of_probes(DESIGNS[wildcards.scenario]).effort,
         processors=1,
     params:
-        design=lambda wildcards: DESIGNS[wildcards.scenario].for_probes().to_json(),
-        probes=lambda wildcards: probes_of(DESIGNS[wildcards.scenario]),
-    shell:
-        '"$PYTHON" "$SCRIPTS/probe.py" {params.design:q} {output} {params.probes} 2> {log}'
+        design=lambda wildcards: STORE.probed(wildcards).to_json(),
+        names=lambda wildcards: PLAN.probes[wildcards.scenario],
+    run:
+        launch(**locals())
+
+
+rule show_probes:
+    input:
+        stored=lambda wildcards: STORE.probes(wildcards.scenario),
+        since=STAMPS.scenario,
+    output:
+        probes=f"{RESULTS}/{{scenario}}/probes.nc",
+    log:
+        f"{LOGS}/{{scenario}}/show_probes.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        code=STORE.code("show_probes"),
+    run:
+        launch(**locals())
 
 
 rule judge:
     input:
         evidence=lambda wildcards: EVIDENCE[wildcards.scenario],
-        marker=ancient(MARKERS.of(f"{RESULTS}/{{scenario}}/checks.csv")),
+        since=STAMPS.scenario,
     output:
-        f"{RESULTS}/{{scenario}}/checks.csv",
+        checks=f"{RESULTS}/{{scenario}}/checks.csv",
     log:
         f"{LOGS}/{{scenario}}/judge.log",
+    priority: 1
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards: PLAN.cost(**wildcards).megabytes,
-        runtime=lambda wildcards: PLAN.cost(**wildcards).minutes,
-    shell:
-        '"$PYTHON" "$SCRIPTS/judge.py" {output} {input.evidence} 2> {log}'
+        mem_mb=lambda wildcards: costs.of_estimates(DESIGNS[wildcards.scenario]).megabytes,
+        runtime=lambda wildcards: costs.of_estimates(DESIGNS[wildcards.scenario]).minutes,
+        effort=lambda wildcards: costs.of_estimates(DESIGNS[wildcards.scenario]).effort,
+        processors=1,
+    params:
+        code=STORE.code("judge"),
+    run:
+        launch(**locals())
 
 
 rule verdicts:
     input:
-        checks=expand(rules.judge.output, scenario=DESIGNS),
-        marker=ancient(MARKERS.of(f"{REPORTS}/verdicts.csv")),
+        scenarios=expand(rules.judge.output.checks, scenario=DESIGNS),
+        since=STAMPS.study,
     output:
         checks=f"{REPORTS}/checks.csv",
         verdicts=report(
@@ -58,8 +80,11 @@ rule verdicts:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=5,
+        runtime=10,
+        effort=3000,
+        processors=1,
     params:
         seed=PLAN.settings["seed"],
-    shell:
-        '"$PYTHON" "$SCRIPTS/verdicts.py" {params.seed} {output} {input.checks} 2> {log}'
+        code=STORE.code("verdicts"),
+    run:
+        launch(**locals())

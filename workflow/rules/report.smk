@@ -1,17 +1,19 @@
+from lbmlib.study.recipes import PACKAGE, recipe
+
 TOPICS = sorted(path.stem for path in (PACKAGE / "study/report/figures").glob("[a-z]*.py"))
 REFERENCE = HOME / "reports" / "reference" / "verdicts.csv"
-DATASETS = PLAN.settings["datasets"]
-TABLE_MB = {name: Path(table["path"]).stat().st_size / 1e6 for name, table in DATASETS.items()}
+REPORT_MB = max([costs.of_estimates(design).megabytes for design in DESIGNS.values()], default=1000)
+TABLE_COSTS = {name: costs.of_tables(STORE.tables(name)) for name in PLAN.datasets}
 
 
 rule draw:
     input:
         checks=rules.verdicts.output.checks,
         evidence=[path for paths in EVIDENCE.values() for path in paths],
-        marker=ancient(MARKERS.of(f"{REPORTS}/figures")),
+        since=STAMPS.study,
     output:
-        report(
-            directory(f"{REPORTS}/figures/{{topic}}"),
+        figures=report(
+            directory(f"{WORK}/figures/{{topic}}"),
             patterns=["{figure}.png"],
             caption="../captions/figure.rst",
             category="Figures",
@@ -22,56 +24,76 @@ rule draw:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=max([PLAN.cost(name).megabytes for name in DESIGNS], default=1000),
+        mem_mb=REPORT_MB,
         runtime=10 + len(DESIGNS),
-    shell:
-        # Drawn aside and then moved, so that a killed job leaves no half of a topic.
-        'rm -rf {output}.draft; "$PYTHON" "$SCRIPTS/draw.py" {wildcards.topic} {output}.draft'
-        " {input.checks} {input.evidence} 2> {log}; mv {output}.draft {output}"
+        effort=2000 + 500 * len(DESIGNS),
+        processors=1,
+    params:
+        topic="{topic}",
+        code=lambda wildcards: STORE.code("draw", wildcards.topic),
+    run:
+        launch(**locals())
 
 
 rule fit_dataset:
     input:
-        table=lambda wildcards: ancient(DATASETS[wildcards.dataset]["path"]),
-        marker=ancient(MARKERS.of(f"{REPORTS}/datasets/{{dataset}}")),
+        given=lambda wildcards: ancient(STORE.tables(wildcards.dataset)),
     output:
-        page=f"{REPORTS}/datasets/{{dataset}}/report.html",
-        files=[
-            f"{REPORTS}/datasets/{{dataset}}/{file}"
-            for file in ("rows.csv", "columns.csv", "blocks.csv", "fit.nc")
-        ],
+        page=f"{RESULTS}/datasets/{{dataset}}/{{recipe}}/report.html",
     log:
-        f"{LOGS}/datasets/{{dataset}}.log",
+        f"{LOGS}/datasets/{{dataset}}/{{recipe}}.log",
+    priority: 6
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards: 1000 + int(20 * TABLE_MB[wildcards.dataset]),
-        runtime=lambda wildcards: 10 + int(TABLE_MB[wildcards.dataset]),
+        mem_mb=lambda wildcards: TABLE_COSTS[wildcards.dataset].megabytes,
+        runtime=lambda wildcards: TABLE_COSTS[wildcards.dataset].minutes,
+        effort=lambda wildcards: TABLE_COSTS[wildcards.dataset].effort,
+        processors=1,
     params:
-        request=lambda wildcards: PLAN.dataset_job(wildcards.dataset),
-    shell:
-        '"$PYTHON" "$SCRIPTS/fit_dataset.py" {params.request:q} {output.page} > {log} 2>&1'
+        request=STORE.request,
+    run:
+        launch(**locals())
+
+
+rule show_dataset:
+    input:
+        stored=lambda wildcards: STORE.datasets[wildcards.dataset] / "report.html",
+        since=STAMPS.dataset,
+    output:
+        page=f"{REPORTS}/datasets/{{dataset}}/report.html",
+    log:
+        f"{LOGS}/datasets/{{dataset}}/show.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        code=STORE.code("show_dataset"),
+    run:
+        launch(**locals())
 
 
 rule write_pages:
     input:
-        checks=rules.verdicts.output.checks,
-        figures=expand(rules.draw.output, topic=TOPICS if DESIGNS else []),
-        datasets=expand(rules.fit_dataset.output.page, dataset=DATASETS),
+        tables=list(rules.verdicts.output),
+        figures=expand(rules.draw.output.figures, topic=TOPICS if DESIGNS else []),
         reference=[REFERENCE] if PLAN.name == "default" and REFERENCE.exists() else [],
-        marker=ancient(MARKERS.of(f"{REPORTS}/index.html")),
+        given=expand(rules.show_dataset.output.page, dataset=PLAN.datasets),
+        since=STAMPS.report,
     output:
         front=f"{REPORTS}/index.html",
-        statements=directory(f"{REPORTS}/statements"),
-        scenarios=directory(f"{REPORTS}/scenarios"),
     log:
         f"{LOGS}/write_pages.log",
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=max([PLAN.cost(name).megabytes for name in DESIGNS], default=1000),
+        mem_mb=REPORT_MB,
         runtime=10,
+        effort=2000 + 100 * len(DESIGNS),
+        processors=1,
     params:
         study=PLAN.name,
-    shell:
-        '"$PYTHON" "$SCRIPTS/write_pages.py" {params.study} {input.reference:q} 2> {log}'
+        given=recipe(PLAN.to_json()),
+        code=STORE.code("write_pages"),
+    run:
+        launch(**locals())

@@ -1,9 +1,17 @@
 """Computes a scenario's covariances and performance measures."""
 
-import sys
+from pathlib import Path
 
 from lbmlib.io.netcdf import open_result, save_result
+from lbmlib.io.owned import publishing_file
+from lbmlib.study.running.script import call
 from lbmlib.study.stages.covariance import summarise
 
-estimates, output = sys.argv[1:]
-save_result(summarise(open_result(estimates, "estimates")), output, "covariance")
+
+def main(estimates: Path, covariance: Path) -> None:
+    measures = summarise(open_result(estimates, "estimates"))
+    with publishing_file(covariance) as draft:
+        save_result(measures, draft, "covariance")
+
+
+call(main)

@@ -1,12 +1,18 @@
 """Runs every check that applies to a scenario."""
 
-import sys
+from pathlib import Path
 
-from lbmlib.io.files import write_text
 from lbmlib.io.netcdf import open_result
+from lbmlib.io.owned import publishing_file
 from lbmlib.study.claims.registry import judge_scenario
 from lbmlib.study.evidence import Evidence
+from lbmlib.study.running.script import call
 
-output, *results = sys.argv[1:]
-checks = judge_scenario(Evidence(*map(open_result, results)))
-write_text(output, checks.to_csv(index=False))
+
+def main(evidence: list[Path], checks: Path) -> None:
+    found = judge_scenario(Evidence(*map(open_result, evidence)))
+    with publishing_file(checks) as draft:
+        found.to_csv(draft, index=False)
+
+
+call(main)

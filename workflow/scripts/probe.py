@@ -1,10 +1,15 @@
 """Measures what the statements need from a scenario's matrices themselves."""
 
-import sys
+from pathlib import Path
 
 from lbmlib.io.netcdf import save_result
 from lbmlib.study.claims.probes import probe
 from lbmlib.study.config.design import Design
+from lbmlib.study.running.script import call
 
-text, output, *names = sys.argv[1:]
-save_result(probe(Design.from_json(text), names), output, "probes")
+
+def main(design: str, names: list[str], probes: Path) -> None:
+    save_result(probe(Design.from_json(design), names), probes, "probes")
+
+
+call(main)

@@ -1,12 +1,17 @@
 """Draws a chunk of replicates."""
 
-import sys
+from pathlib import Path
 
 from lbmlib.io.netcdf import save_chunk
 from lbmlib.study.config.design import Design
+from lbmlib.study.running.script import call
 from lbmlib.study.stages.simulate import simulate_chunk
 
-text, start, stop, output = sys.argv[1:]
-design = Design.from_json(text)
-matrices = simulate_chunk(design, range(int(start), int(stop)))
-save_chunk(matrices, output, "matrices", design=text, seed=design.seed)
+
+def main(design: str, start: int, stop: int, matrices: Path) -> None:
+    cell = Design.from_json(design)
+    drawn = simulate_chunk(cell, range(start, stop))
+    save_chunk(drawn, matrices, "matrices", design=design, seed=cell.seed)
+
+
+call(main)

@@ -1,12 +1,18 @@
 """Gathers every check, and writes the table of verdicts."""
 
-import sys
+from pathlib import Path
 
-from lbmlib.io.files import write_text
+from lbmlib.io.owned import publishing_file
 from lbmlib.study.claims.registry import VERDICT_COLUMNS, at_largest_size, gather_checks
+from lbmlib.study.running.script import call
 
-seed, checks_file, verdicts_file, *scenario_files = sys.argv[1:]
-checks = gather_checks(scenario_files, int(seed))
-verdicts = at_largest_size(checks)[VERDICT_COLUMNS]
-write_text(checks_file, checks.to_csv(index=False))
-write_text(verdicts_file, verdicts.to_csv(index=False, float_format="%.6g"))
+
+def main(seed: int, scenarios: list[Path], checks: Path, verdicts: Path) -> None:
+    found = gather_checks(scenarios, seed)
+    with publishing_file(checks) as draft:
+        found.to_csv(draft, index=False)
+    with publishing_file(verdicts) as draft:
+        at_largest_size(found)[VERDICT_COLUMNS].to_csv(draft, index=False, float_format="%.6g")
+
+
+call(main)

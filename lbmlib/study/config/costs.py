@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from lbmlib.study.config.design import Design
 
 CHUNK_BYTES = 110e6
+MARGIN = 20  # a cluster kills a job that outlasts its request
 JOBS_AT_ONCE = 16  # for the peak of temporary files
 MOST_CHUNKS = 50_000  # past this, Snakemake takes minutes and gigabytes to plan
 
@@ -16,10 +18,13 @@ MOST_CHUNKS = 50_000  # past this, Snakemake takes minutes and gigabytes to plan
 class Cost(NamedTuple):
     megabytes: int
     minutes: int
+    effort: int  # the job's weight in the progress bar: about its milliseconds
 
 
 def _cost(memory: float, seconds: float) -> Cost:
-    return Cost(400 + math.ceil(memory / 1e6), 2 + math.ceil(seconds / 60))
+    """From the bytes of a job's arrays, and the seconds that it is expected to take."""
+    minutes = 5 + math.ceil(MARGIN * seconds / 60)
+    return Cost(400 + math.ceil(memory / 1e6), minutes, 50 + int(1000 * seconds))
 
 
 def _parameters(design: Design) -> int:
@@ -36,23 +41,31 @@ def chunk_length(design: Design, n: int, d: int, most: int) -> int:
     return max(min(in_memory, most, design.replicates_at(n, d)), 1)
 
 
+def _seconds_to_fit(design: Design, n: int, d: int) -> float:
+    return math.prod(design.groups) * (1e-3 + 2e-8 * n * d)
+
+
 def of_chunk(design: Design, n: int, d: int, replicates: int) -> Cost:
     memory = 2 * replicates * sum(_stored(design, n, d)) + 40.0 * n * d
-    return _cost(memory, replicates * math.prod(design.groups) * (0.02 + 3e-8 * n * d))
+    return _cost(memory, replicates * _seconds_to_fit(design, n, d))
 
 
 def of_probes(design: Design) -> Cost:
     """A probed replicate takes about as long as five fits."""
-    return Cost(
-        max(of_chunk(design, n, d, 1).megabytes for n, d in design.sizes),
-        sum(of_chunk(design, n, d, 5 * design.probe_replicates).minutes for n, d in design.sizes),
-    )
+    seconds = sum(5 * design.probe_replicates * _seconds_to_fit(design, *s) for s in design.sizes)
+    return _cost(max(50.0 * n * d for n, d in design.sizes), seconds)
+
+
+def of_tables(files: Iterable[Path]) -> Cost:
+    """The fit of a dataset."""
+    size = sum(file.stat().st_size for file in files)
+    return _cost(600e6 + 20 * size, 15 + 3e-6 * size)
 
 
 def of_estimates(design: Design) -> Cost:
     cells = 3 * math.prod(len(set(side)) for side in zip(*design.sizes, strict=True))
     numbers = cells * (design.replicates * (_parameters(design) + 5) + 2 * _parameters(design) ** 2)
-    return _cost(400e6 + 60.0 * numbers, 180 + numbers / 3e5)
+    return _cost(400e6 + 60.0 * numbers, 0.2 + numbers / 6e6)
 
 
 def refuse_if_too_large(

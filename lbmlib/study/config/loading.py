@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 from pydantic import ValidationError
 
 from lbmlib.arrays import Array
@@ -19,6 +17,7 @@ from lbmlib.families.check import check_density, check_sampler
 from lbmlib.families.formula import number
 from lbmlib.families.spec import FamilySpec, Support
 from lbmlib.io.files import PathLike
+from lbmlib.io.yaml import read_yaml
 from lbmlib.model.parameters import Parameters, family_for
 from lbmlib.study.config.design import Design
 from lbmlib.study.config.path import first_sizes, on_its_path
@@ -56,16 +55,6 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(name.lower(), known, 1)
     mend = f"did you mean '{close[0]}'?" if close else f"use one of: {', '.join(known)}"
     return f"unknown {kind} '{name}'; {mend}"
-
-
-def read_yaml(path: PathLike) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(Path(path).read_bytes())
-    except yaml.YAMLError as error:
-        raise ConfigError(f"{path} is not valid YAML: {error}") from None
-    if not isinstance(content, dict):
-        raise ConfigError(f"{path} should hold keys and values, such as `study: mine`")
-    return content
 
 
 def validated(written: Mapping[str, Any]) -> Config:

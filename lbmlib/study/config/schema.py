@@ -8,9 +8,22 @@ from lbmlib.families.formula import number
 from lbmlib.families.spec import FamilySpec, Formula, Number, Section
 from lbmlib.study.estimators import ESTIMATORS
 
+
+def _name(value: Any) -> str:
+    if value is None:
+        raise ValueError("give it a name, or remove the key")
+    return str(value)
+
+
+def _whole(value: Any) -> float:
+    """An integer stays exact, however long."""
+    return value if type(value) is int else number(value)
+
+
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"
-Name = Annotated[str, BeforeValidator(str), StringConstraints(pattern=NAME)]
+Name = Annotated[str, BeforeValidator(_name), StringConstraints(pattern=NAME)]
 Count = Annotated[int, BeforeValidator(lambda value: number(value)), Field(ge=1)]
+Seed = Annotated[int, BeforeValidator(_whole), Field(ge=0, lt=2**63)]
 Side = Annotated[Count, Field(ge=2)]
 Estimator: Any = Literal[ESTIMATORS]
 
@@ -95,7 +108,7 @@ class Config(Section):
         "default",
         description="Names its folders in `results` and `reports`. Absent: the config file's name.",
     )
-    seed: int = Field(1, ge=0, lt=2**63, description="With a scenario's name, fixes every draw.")
+    seed: Seed = Field(1, description="With a scenario's name, fixes every draw.")
     families: dict[Name, FamilySpec] = Field({}, description="Added to the built-in ones.")
     scenarios: dict[Name, Scenario] = Field({}, description="What to simulate.")
     run: list[Name] | None = Field(None, description="The scenarios to run. Absent: all.")

@@ -23,7 +23,7 @@ def naming(design: Design, replicate: int) -> Iterator[None]:
         (n, d), name = design.sizes[-1], design.name
         error.add_note(f"This was scenario {name}, size {n} x {d}, replicate {replicate}.")
         if results := os.environ.get("LBMLIB_RESULTS"):  # the workflow sets it for its jobs
-            call = f'lbmlib.regenerate("{results}", "{name}", n={n}, d={d}, replicate={replicate})'
+            call = f'lbmlib.regenerate("{results}", "{name}", {n}, {d}, {replicate}, stored=False)'
             command = shlex.join([sys.executable, "-c", f"import lbmlib; {call}"])
             error.add_note(f"Rerun it alone with: {command}")
         raise

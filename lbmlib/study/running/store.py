@@ -1,0 +1,116 @@
+"""Where the costly results are kept: fits, probes and the fits of datasets.
+
+Each is filed under its recipe, a digest of its design and of the code that makes it. So another
+seed, config or version adds files beside them, and only `lbmlib clean` takes any away.
+"""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from lbmlib.io.owned import digest
+from lbmlib.study.config import costs
+from lbmlib.study.config.design import Design
+from lbmlib.study.plan import Plan, files_read
+from lbmlib.study.recipes import CATALOGUE, code_of, recipe
+
+# A cluster's jobs read the config again when they start.
+CHANGED = "the config or the code has changed since the run began; run again"
+
+
+class Store:
+    """Methods that take `wildcards` are a rule's input or params functions."""
+
+    def __init__(self, plan: Plan, scripts: Path) -> None:
+        self.plan, self.scripts = plan, scripts
+        # By scenario and recipe, what one job fits: a design at one size.
+        self.cells = {
+            name: {
+                self._recipe_of_fits(cell): cell for cell in (design.at(*s) for s in design.sizes)
+            }
+            for name, design in plan.designs.items()
+        }
+
+    def code(self, rule: str, *chosen: str) -> str:
+        return code_of(self.scripts / f"{rule}.py", chosen)
+
+    def _recipe_of_fits(self, cell: Design) -> str:
+        return recipe(cell.to_json(), self.code("simulate"), self.code("fit", *cell.estimators))
+
+    def _folder(self, scenario: str, recipe: str) -> Path:
+        [(n, d)] = self.cells[scenario][recipe].sizes
+        return self.plan.results / scenario / "fits" / f"{n}x{d}" / recipe
+
+    def cell(self, wildcards: Any) -> Design:
+        if wildcards.recipe not in self.cells[wildcards.scenario]:
+            raise ValueError(CHANGED)
+        return self.cells[wildcards.scenario][wildcards.recipe]
+
+    def chunks(self, wildcards: Any) -> list[str]:
+        """The files that cover a scenario's replicates, made of finished ones wherever possible."""
+        design, files = self.plan.designs[wildcards.scenario], []
+        for key, cell in self.cells[design.name].items():
+            folder, [size] = self._folder(design.name, key), cell.sizes
+            ranges = (path.stem.split("-") for path in folder.glob("[0-9]*-*[0-9].nc"))
+            finished = [(int(a), int(b)) for a, b, *rest in ranges if (a + b).isdecimal()]
+            length = costs.chunk_length(design, *size, self.plan.settings["chunk_size"])
+            covering = cover(design.replicates_at(*size), length, finished)
+            files += [f"{folder}/{start}-{stop}.nc" for start, stop in covering]
+        return files
+
+    def chunk_cost(self, wildcards: Any) -> costs.Cost:
+        cell = self.cell(wildcards)
+        return costs.of_chunk(cell, *cell.sizes[0], int(wildcards.stop) - int(wildcards.start))
+
+    def probes(self, scenario: str) -> Path:
+        names, design = self.plan.probes[scenario], self.plan.designs[scenario]
+        key = recipe(design.for_probes().to_json(), names, self.code("probe", *names))
+        return self.plan.results / scenario / "probes" / f"{key}.nc"
+
+    def probed(self, wildcards: Any) -> Design:
+        if self.probes(wildcards.scenario).stem != wildcards.recipe:
+            raise ValueError(CHANGED)
+        return self.plan.designs[wildcards.scenario].for_probes()
+
+    def tables(self, name: str) -> list[Path]:
+        return list(files_read(self.plan.datasets[name]).values())
+
+    def _request(self, name: str) -> str:
+        dataset, settings = self.plan.datasets[name], self.plan.settings
+        own = {key: spec for key, spec in settings["families"].items() if key == dataset["family"]}
+        return json.dumps(dataset | {"seed": settings["seed"], "families": own})
+
+    @cached_property
+    def datasets(self) -> dict[str, Path]:
+        """By name, the folder of each dataset's fit."""
+        folders = {}
+        for name in self.plan.datasets:
+            files = [*self.tables(name), CATALOGUE]
+            key = recipe(self._request(name), [*map(digest, files)], self.code("fit_dataset"))
+            folders[name] = self.plan.results / "datasets" / name / key
+        return folders
+
+    def request(self, wildcards: Any) -> str:
+        """A dataset's settings, as JSON."""
+        if self.datasets[wildcards.dataset].name != wildcards.recipe:
+            raise ValueError(CHANGED)
+        return self._request(wildcards.dataset)
+
+    def in_use(self) -> list[str]:
+        """All that this plan reads, from the study's folder."""
+        paths = [self._folder(name, key) for name, cells in self.cells.items() for key in cells]
+        paths += [self.probes(name) for name, probes in self.plan.probes.items() if probes]
+        paths += self.datasets.values()
+        return [path.relative_to(self.plan.results).as_posix() for path in paths]
+
+
+def cover(count: int, length: int, finished: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Ranges that run from 0 to `count` or past it: finished ones, and new ones up to `length`."""
+    longest = {start: stop for start, stop in sorted(finished) if start < stop}
+    ranges, start = [], 0
+    while start < count:
+        following = min([count, *(other for other in longest if other > start)])
+        ranges.append((start, longest.get(start, min(start + length, following))))
+        start = ranges[-1][1]
+    return ranges
