@@ -7,7 +7,7 @@
 from pathlib import Path
 
 from lbmlib.study.config import costs
-from lbmlib.study.running.run import Run
+from lbmlib.study.running.run import Run, any_of
 
 HOME = Path(workflow.basedir)
 RUN = Run.or_exit(workflow, logger)
@@ -20,7 +20,7 @@ report: "workflow/captions/workflow.rst"
 
 
 wildcard_constraints:
-    scenario=r"[\w-]+(@[\w=.+@-]+)?",
+    scenario=any_of(DESIGNS),
     dataset=r"[\w-]+",
     size=r"\d+x\d+",
     start=r"\d+",
@@ -32,7 +32,11 @@ rule all:
     input:
         f"{REPORTS}/index.html",
         f"{REPORTS}/verdicts.csv",
-        expand(f"{RESULTS}/{{name}}/{{kind}}.nc", name=DESIGNS, kind=["estimates", "covariance"]),
+        expand(
+            f"{RESULTS}/{{name}}/{{kind}}.nc",
+            name=[*DESIGNS, *PLAN.sweeps],
+            kind=["estimates", "covariance"],
+        ),
         expand(f"{REPORTS}/datasets/{{name}}/report.html", name=PLAN.datasets),
 
 

@@ -2,10 +2,10 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import netCDF4
 import numpy as np
@@ -19,6 +19,15 @@ if TYPE_CHECKING:
 FORMAT_VERSIONS = {"matrices": 1, "fits": 1, "probes": 1, "estimates": 1, "covariance": 1, "fit": 1}
 LIBRARIES = ["lbmlib", "numpy", "scipy", "xarray", "netCDF4"]
 Variables = Mapping[str, tuple[tuple[str, ...], Array]]
+
+
+class Piece(NamedTuple):
+    """A variable's values at one label of each of its leading dimensions."""
+
+    name: str
+    labels: Mapping[str, Any]
+    dimensions: tuple[str, ...]  # the others
+    values: Array
 
 
 def _stamp(kind: str) -> dict[str, Any]:
@@ -58,6 +67,31 @@ def _writing(path: PathLike, durable: bool = True) -> Iterator[Path]:
 def save_result(dataset: "xr.Dataset", path: PathLike, kind: str) -> None:
     with _writing(path) as draft:
         dataset.assign_attrs(_stamp(kind)).to_netcdf(draft, engine="netcdf4")
+
+
+def save_pieces(frame: "xr.Dataset", pieces: Iterable[Piece], path: PathLike, kind: str) -> None:
+    """A dataset's coordinates, then its floats by pieces. The rest is NaN, and takes no room."""
+    with _writing(path) as draft:
+        frame.assign_attrs(_stamp(kind)).to_netcdf(draft, engine="netcdf4")
+        with netCDF4.Dataset(draft, "a") as file:
+            for name, labels, dimensions, values in pieces:
+                if name not in file.variables:
+                    _add_dimensions(file, dimensions, values.shape)
+                    chunk = (*[1] * len(labels), *values.shape)
+                    file.createVariable(
+                        name, float, (*labels, *dimensions), compression="zlib", complevel=1,
+                        chunksizes=chunk, fill_value=np.nan, chunk_cache=1,
+                    )  # fmt: skip
+                at = [
+                    frame.indexes[dimension].get_loc(label) for dimension, label in labels.items()
+                ]
+                file[name][*at, *map(slice, values.shape)] = values
+
+
+def _add_dimensions(file: netCDF4.Dataset, names: Iterable[str], shape: Iterable[int]) -> None:
+    for name, length in zip(names, shape, strict=True):
+        if name not in file.dimensions:
+            file.createDimension(name, length)
 
 
 def open_result(path: PathLike, kind: str | None = None) -> "xr.Dataset":
@@ -103,9 +137,7 @@ def save_chunk(variables: Variables, path: PathLike, kind: str, **attributes: An
     with _writing(path, durable) as draft, netCDF4.Dataset(draft, "w") as file:
         file.setncatts(attributes | _stamp(kind))
         for name, (dimensions, values) in variables.items():
-            for dimension, length in zip(dimensions, values.shape, strict=True):
-                if dimension not in file.dimensions:
-                    file.createDimension(dimension, length)
+            _add_dimensions(file, dimensions, values.shape)
             stored = values.astype(np.int8) if values.dtype == bool else values
             file.createVariable(name, stored.dtype, dimensions, fill_value=False)[:] = stored
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -42,6 +43,15 @@ class Plan:
     @property
     def datasets(self) -> dict[str, dict[str, Any]]:
         return self.settings["datasets"]
+
+    @property
+    def sweeps(self) -> dict[str, list[Design]]:
+        """The designs of each scenario that has a sweep."""
+        found: dict[str, list[Design]] = {}
+        for design in self.designs.values():
+            if design.point:
+                found.setdefault(design.scenario, []).append(design)
+        return found
 
     @property
     def results(self) -> Path:
@@ -116,7 +126,7 @@ def _as_written(files: Sequence[Path], entries: Sequence[str], default: Path) ->
     """Each file over the one before, and the entries over them all."""
     written: Any = {}
     for file in files:
-        written = _merged(written, read_yaml(os.path.relpath(file)))
+        written = _merged(written, _read(Path(os.path.relpath(file))))
     for entry in entries:
         key, _, value = entry.partition("=")
         written = _merged(written, {key: parse_yaml(value, f"--config {key}")})
@@ -127,6 +137,17 @@ def _as_written(files: Sequence[Path], entries: Sequence[str], default: Path) ->
     base, own = read_yaml(default), written.get("families") or {}
     families = base.get("families", {}) | own if isinstance(own, dict) else own
     return base | written | {"families": families}
+
+
+def _read(file: Path) -> dict[str, Any]:
+    """A config, in which an estimator's module may be one that lies beside it."""
+    written = read_yaml(file)
+    if isinstance(functions := written.get("estimators"), dict) and file.parent != Path():
+        for name, source in functions.items():
+            top = re.split(r"[.:/]", str(source))[0]
+            if top and ((file.parent / f"{top}.py").exists() or (file.parent / top).is_dir()):
+                functions[name] = f"{file.parent}/{source}"
+    return written
 
 
 def _merged(old: Any, new: Any) -> Any:

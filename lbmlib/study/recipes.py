@@ -6,9 +6,10 @@ Comments, docstrings and layout are left out, since they change no result.
 import ast
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from importlib.util import resolve_name
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -35,14 +36,25 @@ def code_of(script: Path, chosen: tuple[str, ...] = ()) -> str:
     return recipe(_text(script), [_text(file) for file in sorted(files)], texts)
 
 
-def code_of_function(module: str, function: str, root: Path) -> str:
-    """A digest of a function, and of what it uses in its module and in the others under `root`."""
-    file = _files(module, root)[-1]
-    used = ast.Module(_used_by(function, _tree(file).body), [])
-    package = module if file.stem == "__init__" else module.rpartition(".")[0]
+@cache
+def code_of_function(folder: str, module: str, function: str) -> str:
+    """A digest of a function, and of what it uses in its module and in those around it."""
+    top = module.partition(".")[0]
+    root = Path(folder).absolute()
     # Beside an installed package lie all the others, which are no part of a recipe.
-    only = "" if root == Path.cwd() else module.partition(".")[0]
-    others = _reach(used, package, root, (), only) - {file}
+    only = "" if _files(module, root) else top
+    if only and (spec := find_spec(top)) and spec.origin:
+        root = Path(spec.origin).parents[bool(spec.submodule_search_locations)]
+    path = root.joinpath(*module.split("."))
+    file = path / "__init__.py" if path.is_dir() else Path(f"{path}.py")
+    if not file.is_file():
+        raise ValueError(
+            f"there is no module '{module}' in this folder, by the config or installed"
+        )
+    used = ast.Module(_used_by(function, _tree(file).body), [])
+    if not re.search(rf"\b{function}\b|import \*", ast.unparse(used)):
+        raise ValueError(f"{file} has no function '{function}'")
+    others = _reach(used, ".".join(file.relative_to(root).parent.parts), root, (), only) - {file}
     return recipe(ast.unparse(used), [_text(other) for other in sorted(others)])
 
 

@@ -1,5 +1,6 @@
 """One replicate of a study, made again without the workflow."""
 
+import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,7 +36,7 @@ def regenerate(
     results : path
         The study's folder, `results/<study>`.
     scenario : str
-        The name of one of its scenarios.
+        The name of one of its scenarios. In a sweep, with the value: `faint@gap=0.2`.
     n, d : int
         One of that scenario's sizes.
     replicate : int
@@ -64,6 +65,9 @@ def regenerate(
         if scenario not in designs:
             raise ValueError(f"{results} has no scenario '{scenario}'; it has {', '.join(designs)}")
         design = designs[scenario]
+    elif "designs" in estimates.attrs:
+        names = [design["name"] for design in json.loads(estimates.attrs["designs"])]
+        raise ValueError(f"'{scenario}' is a sweep: name one of {', '.join(names)}")
     else:
         design = Design.from_json(estimates.attrs["design"])
     if (n, d) not in design.sizes:

@@ -4,9 +4,9 @@ from lbmlib.study.claims.probes import probe
 from lbmlib.study.claims.registry import probes_of, statements
 from lbmlib.study.config import loading
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.stages.align import gather
 from lbmlib.study.stages.covariance import summarise
 from lbmlib.study.stages.fit import fit_chunk
+from lbmlib.study.stages.gather import gather
 from lbmlib.study.stages.simulate import simulate_chunk
 
 SCENARIO = {
@@ -20,12 +20,17 @@ SCENARIO = {
 
 
 @pytest.fixture(scope="session")
-def design_of():
-    def design(top=None, **changes):
+def designs_of():
+    def designs(top=None, **changes):
         written = {"scenarios": {"s": SCENARIO | changes}} | (top or {})
-        return loading.designs(loading.validated(written), statements())[0]
+        return loading.designs(loading.validated(written), statements())
 
-    return design
+    return designs
+
+
+@pytest.fixture(scope="session")
+def design_of(designs_of):
+    return lambda top=None, **changes: designs_of(top, **changes)[0]
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +38,7 @@ def evidence_of():
     """Every stage in memory."""
 
     def evidence(design, probed=False):
-        cells = [design.at(*size) for size in design.sizes]
+        cells = design.cells()
         fits = [fit_chunk(cell, simulate_chunk(cell, range(design.replicates))) for cell in cells]
         estimates = gather(design, fits)
         probes = probe(design, probes_of(design)) if probed else None

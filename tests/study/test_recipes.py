@@ -40,7 +40,8 @@ def test_an_edit_makes_stale_the_rules_that_run_it_and_no_others(package):
         (list(package.rglob("*.py")), '\n\n"""Prose."""  # and a comment', set()),
         (["io/netcdf.py"], "EDITED = 1", set(RULES)),
         (["study/estimators/variational.py"], "EDITED = 1", {"fit"}),
-        (["study/estimators/mle.py", "cli.py"], "EDITED = 1", set()),
+        (["study/estimators/mle.py", "cli.py", "study/estimators/choice.py"], "EDITED = 1", set()),
+        (["inference/variational/selection.py"], "EDITED = 1", {"fit_dataset"}),
         (["study/stages/align.py"], "EDITED = 1", {"align"}),
         (["study/claims/statements/new.py"], "EDITED = 1", {"judge", "write_pages"}),
         (["display/templates/base.html"], "<p>", {"write_pages", "fit_dataset"}),
@@ -77,7 +78,7 @@ def test_a_users_function_depends_on_what_it_uses(tmp_path, monkeypatch, file, o
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text(MODULE)
     Path("helper.py").write_text("def guess(x, steps): return x")
-    before = recipes.code_of_function("mine", "fit", Path.cwd())
+    before = recipes.code_of_function("", "mine", "fit")
     Path(file).write_text(Path(file).read_text().replace(old, new))
     forget()
-    assert (recipes.code_of_function("mine", "fit", Path.cwd()) != before) == matters
+    assert (recipes.code_of_function("", "mine", "fit") != before) == matters

@@ -10,7 +10,7 @@ import pytest
 import lbmlib
 from lbmlib.io.netcdf import FORMAT_VERSIONS, open_chunk
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.stages.align import gather
+from lbmlib.study.stages.gather import gather
 
 STORED = Path(__file__).parent / "stored"
 CELL = {"estimator": "variational", "n": 12, "d": 10}

@@ -88,3 +88,31 @@ rule covariance:
         code=STORE.code("covariance"),
     run:
         launch(**locals())
+
+
+rule stack:
+    input:
+        parts=lambda wildcards: [
+            f"{RESULTS}/{design.name}/{wildcards.kind}.nc"
+            for design in PLAN.sweeps[wildcards.scenario]
+        ],
+        since=STAMPS.scenario,
+    output:
+        stacked=f"{RESULTS}/{{scenario}}/{{kind}}.nc",
+    log:
+        f"{LOGS}/{{scenario}}/stack_{{kind}}.log",
+    wildcard_constraints:
+        scenario=any_of(PLAN.sweeps),
+        kind="estimates|covariance",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+        runtime=20,
+        effort=500,
+        processors=1,
+    params:
+        given=lambda wildcards: [design.name for design in PLAN.sweeps[wildcards.scenario]],
+        code=STORE.code("stack"),
+    run:
+        launch(**locals())

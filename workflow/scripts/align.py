@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from lbmlib.io.netcdf import open_chunk, save_result
+from lbmlib.io.netcdf import open_chunk, save_pieces
 from lbmlib.io.owned import publishing_file
 from lbmlib.study.config.design import Design
 from lbmlib.study.running.script import call
-from lbmlib.study.stages.align import gather
+from lbmlib.study.stages.gather import Gathered
 
 
 def main(design: str, fits: list[Path], estimates: Path) -> None:
-    dataset = gather(Design.from_json(design), (open_chunk(path, "fits") for path in fits))
+    gathered = Gathered(Design.from_json(design), (open_chunk(path, "fits") for path in fits))
     with publishing_file(estimates) as draft:
-        save_result(dataset, draft, "estimates")
+        save_pieces(gathered.frame(), gathered.pieces(), draft, "estimates")
 
 
 call(main)

@@ -5,7 +5,7 @@ import math
 import zlib
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,8 +27,12 @@ class Design:
     sizes: list[Size]  # smallest first
     thetas: list[list[Any]]  # [pi, rho, alpha]: one for each size if they drift, else one
     estimators: list[str]
-    missing: float = 0
+    missing: float = 0  # at the largest size
+    missing_by_size: list[float] | None = None  # if it drifts
     degree_spread: float = 0
+    functions: dict[str, str] = field(default_factory=dict)  # the estimators that are the user's
+    fit_groups: list[int] | Literal["icl"] | None = None  # if not the true numbers
+    point: dict[str, float] = field(default_factory=dict)  # of a sweep, which `name` ends with
     # The rest changes no replicate's numbers.
     replicates: int = 0  # at the largest size
     smaller_replicates: int | None = None  # at the others, if fewer
@@ -40,16 +44,18 @@ class Design:
 
     @classmethod
     def from_json(cls, text: str) -> "Design":
-        fields = json.loads(text)
+        fields = json.loads(text, parse_constant=lambda _: None)  # 0.1.0 wrote Infinity for null
         return cls(**fields | {"sizes": [tuple(size) for size in fields["sizes"]]})
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), separators=(",", ":"))
+        return json.dumps(asdict(self), separators=(",", ":"), allow_nan=False)
 
     def for_probes(self) -> "Design":
         """Without what the probes do not depend on, so that changing that reruns none."""
         fewer = replace(self, estimators=[], replicates=0, smaller_replicates=None)
-        return replace(fewer, statements=None, description="", config={})
+        return replace(
+            fewer, functions={}, fit_groups=None, statements=None, description="", config={}
+        )
 
     def replicates_at(self, n: int, d: int) -> int:
         if (n, d) == self.sizes[-1] or self.smaller_replicates is None:
@@ -60,7 +66,40 @@ class Design:
         """Likewise, only what the replicates at one size depend on."""
         theta = self.thetas[self.sizes.index((n, d)) if self.drifts else 0]
         one_size = replace(self.for_probes(), sizes=[(n, d)], thetas=[theta], grid=False)
-        return replace(one_size, estimators=self.estimators, probe_replicates=0)
+        fitting = replace(one_size, functions=self.functions, fit_groups=self.fit_groups)
+        missing = self.missing_at(n, d)
+        return replace(
+            fitting,
+            estimators=self.estimators,
+            missing=missing,
+            missing_by_size=None,
+            probe_replicates=0,
+        )
+
+    def cells(self) -> list["Design"]:
+        """What is fitted and stored together: at each size, our estimators, then each function."""
+        ours = [name for name in self.estimators if name not in self.functions]
+        parts = [replace(self, estimators=ours, functions={})] if ours else []
+        for name, source in self.functions.items():
+            parts.append(replace(self, estimators=[name], functions={name: source}))
+        return [part.at(*size) for size in self.sizes for part in parts]
+
+    @property
+    def modules(self) -> list[str]:
+        """Those of `estimators` that fitting imports by name."""
+        names = ["function" if name in self.functions else name for name in self.estimators]
+        return names + ["choice"] * (self.fit_groups == "icl")
+
+    @property
+    def scenario(self) -> str:
+        """The name in the config, which all the points of a sweep share."""
+        return self.name.partition("@")[0]
+
+    def missing_at(self, n: int, d: int) -> float:
+        """Off the path, a drifting share is held at its last."""
+        if self.missing_by_size and (n, d) in self.sizes:
+            return self.missing_by_size[self.sizes.index((n, d))]
+        return self.missing
 
     @cached_property
     def family(self) -> Family:
@@ -81,7 +120,8 @@ class Design:
     @property
     def is_in_paper(self) -> bool:
         """Whether the paper's model is the one simulated and the one fitted."""
-        extended = self.missing or self.degree_spread or self.fit_family_data
+        misfitted = self.fit_family_data or self.fit_groups
+        extended = self.missing or self.missing_by_size or self.degree_spread or misfitted
         return not extended and "curves" in self.family_data
 
     def theta(self, size: Size | None = None) -> Parameters:
@@ -106,10 +146,13 @@ class Design:
         """What keeps a size from the limit. Off the path, a drifting truth is held at its last."""
         outlook = self.at(n, d).outlook if self.drifts and (n, d) in self.sizes else self.outlook
         # Missing cells, and rows with small effects, make a table worth a smaller one.
-        worth = (1 - self.missing) * math.exp(-2 * self.degree_spread)
+        worth = (1 - self.missing_at(n, d)) * math.exp(-2 * self.degree_spread)
         return outlook.at(n, d, worth)
 
     def rng(self, purpose: str, *indices: int) -> np.random.Generator:
-        """A stream of its own for each purpose, size and replicate, whichever job asks."""
-        key = (zlib.crc32(self.name.encode()), zlib.crc32(purpose.encode()), *indices)
+        """A stream of its own for each purpose, size and replicate, whichever job asks.
+
+        The points of a sweep share their streams: common random numbers.
+        """
+        key = (zlib.crc32(self.scenario.encode()), zlib.crc32(purpose.encode()), *indices)
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))

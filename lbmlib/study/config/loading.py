@@ -3,9 +3,10 @@
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import ValidationError
@@ -21,9 +22,10 @@ from lbmlib.io.yaml import read_yaml
 from lbmlib.model.parameters import Parameters, family_for
 from lbmlib.study.config.design import Design
 from lbmlib.study.config.path import first_sizes, on_its_path
-from lbmlib.study.config.schema import Config, Dataset, Limits, Scenario
+from lbmlib.study.config.schema import MOST_GROUPS, Config, Dataset, Limits, Scenario
+from lbmlib.study.config.sweep import Point, name_at, points
+from lbmlib.study.estimators import ESTIMATORS, SHIPPED
 
-MOST_GROUPS = 20
 RESERVED = {"study": "reference", "scenarios": "datasets"}  # folders that hold something else
 SECTIONS = {
     "scenarios": Scenario,
@@ -69,6 +71,8 @@ def validated(written: Mapping[str, Any]) -> Config:
     for name in config.families:
         if name in built_in() or name in EXTENSIONS:
             raise ConfigError(f"families.{name}: a built-in family has that name; choose another")
+    for name in config.estimators.keys() & ESTIMATORS:
+        raise ConfigError(f"estimators.{name}: a built-in estimator has that name; choose another")
     return config
 
 
@@ -117,11 +121,19 @@ def designs(config: Config, statement_ids: Iterable[str]) -> list[Design]:
         if name not in config.scenarios:
             raise ConfigError(f"run: {unknown('scenario', name, config.scenarios)}")
     names = config.scenarios if config.run is None else dict.fromkeys(config.run)
-    return [_design(config, name, list(statement_ids)) for name in names]
+    return [
+        _design(config, name, point, list(statement_ids))
+        for name in names
+        for point in points(config.scenarios[name].sweep)
+    ]
 
 
-def _design(config: Config, name: str, statement_ids: list[str]) -> Design:
-    scenario, key = config.scenarios[name], f"scenarios.{name}"
+def _design(config: Config, name: str, point: Point, statement_ids: list[str]) -> Design:
+    key = f"scenarios.{name_at(name, point)}"
+    try:
+        scenario = config.scenarios[name].at(point)
+    except ValidationError as error:
+        raise ConfigError(f"{key}.{_explain(error.errors()[0])}") from None
     with about(f"{key}.family"):
         family = checked_family(scenario.family, config.families, scenario.constants)
     for statement in scenario.statements or []:
@@ -135,29 +147,58 @@ def _design(config: Config, name: str, statement_ids: list[str]) -> Design:
         fitted = scenario.fit_family and checked_family(scenario.fit_family, config.families)
         if fitted and (fitted.shape or family.shape):
             raise ValueError("both families must have one parameter")
-    written = {"study": config.study, "scenario": scenario.model_dump(exclude_unset=True)}
+    functions = SHIPPED | config.estimators
+    with about(f"{key}.estimators"):
+        estimators = _estimators(scenario, [*ESTIMATORS, *functions])
+    written = {"study": config.study, "scenario": config.scenarios[name].as_written()}
     if scenario.family in config.families:
         written["family"] = config.families[scenario.family].model_dump(exclude_unset=True)
     design = Design(
-        name=name,
+        name=name_at(name, point),
         seed=config.seed,
         family_data=family_to_data(family),
         fit_family_data=family_to_data(fitted) if fitted else None,
         sizes=[],
         thetas=[],
-        estimators=sorted(set(scenario.estimators)),
+        estimators=estimators,
+        functions={name: functions[name] for name in estimators if name in functions},
+        point=point,
         config=written,
-        **scenario.model_dump(
-            include={"missing", "degree_spread", "grid", "statements", "description"}
-        ),
+        **scenario.model_dump(include={"degree_spread", "grid", "statements", "description"}),
     )
-    design = on_its_path(design, theta_at, scenario, config)
+    design = on_its_path(design, theta_at, partial(_missing, scenario, key), scenario, config)
+    with about(f"{key}.fit_groups"):
+        design = replace(design, fit_groups=_fit_groups(scenario, design))
     if isinstance(family, OneParameterFamily):
         ends = np.quantile([design.theta(size).alpha for size in design.sizes], [0, 1])
         with about(f"families.{family.name}"):
             check_density(family, ends)
             check_sampler(family, ends)
     return design
+
+
+def _estimators(scenario: Scenario, known: list[str]) -> list[str]:
+    for name in scenario.estimators:
+        if name not in known:
+            raise ValueError(unknown("estimator", name, known))
+    if scenario.fit_groups and "estimators" not in scenario.model_fields_set:
+        return ["complete", "variational"]
+    return sorted(set(scenario.estimators))
+
+
+def _fit_groups(scenario: Scenario, design: Design) -> list[int] | Literal["icl"] | None:
+    if not isinstance(scenario.fit_groups, tuple):
+        return scenario.fit_groups
+    if (np.array(design.sizes) < scenario.fit_groups).any():
+        raise ValueError("some size has fewer rows or columns than that")
+    return None if scenario.fit_groups == design.groups else list(scenario.fit_groups)
+
+
+def _missing(scenario: Scenario, key: str, n: int, d: int) -> float:
+    with about(f"{key}.missing"):
+        if not 0 <= (share := number(scenario.missing, {"n": n, "d": d})) < 1:
+            raise ValueError(f"it is {share:.4g} at {n} x {d}; a share is from 0 to less than 1")
+    return share
 
 
 def _numbers(entries: list[Any], n: int, d: int) -> Array:

@@ -27,7 +27,11 @@ def first_sizes(scenario: Scenario) -> list[Size]:
 
 
 def on_its_path(
-    design: Design, theta_at: Callable[[int, int], Parameters], scenario: Scenario, config: Config
+    design: Design,
+    theta_at: Callable[[int, int], Parameters],
+    missing_at: Callable[[int, int], float],
+    scenario: Scenario,
+    config: Config,
 ) -> Design:
     """The design with its sizes, their parameters, and the numbers of replicates."""
     given = config.replicates or scenario.replicates or (COARSE if scenario.grid else None)
@@ -39,8 +43,11 @@ def on_its_path(
         thetas = [theta_at(*size) for size in sizes]
         if all(np.array_equal(theta.vector(), thetas[0].vector()) for theta in thetas):
             thetas = thetas[:1]
+        missing = [missing_at(*size) for size in sizes]
         return replace(
             design,
+            missing=missing[-1],
+            missing_by_size=missing if len(set(missing)) > 1 else None,
             sizes=sizes,
             thetas=[[each.pi.tolist(), each.rho.tolist(), each.alpha.tolist()] for each in thetas],
             replicates=replicates,
@@ -53,7 +60,8 @@ def on_its_path(
         return short
 
     def obstacles(n: int, d: int) -> Obstacles:
-        return (on([(n, d)], 0) if short.drifts else short).obstacles(n, d)
+        varies = short.drifts or short.missing_by_size
+        return (on([(n, d)], 0) if varies else short).obstacles(n, d)
 
     choices = [given] if given else [SHARP, COARSE]
     try:

@@ -1,12 +1,26 @@
 """The config's schema: the one source of its validation and of its documentation."""
 
-from typing import Annotated, Any, Literal
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from lbmlib.families.formula import number
 from lbmlib.families.spec import FamilySpec, Formula, Number, Section
-from lbmlib.study.estimators import ESTIMATORS
+from lbmlib.study.config.sweep import Point, at_point, points
+from lbmlib.study.estimators import ESTIMATORS, Source
 
 
 def _name(value: Any) -> str:
@@ -20,12 +34,26 @@ def _whole(value: Any) -> float:
     return value if type(value) is int else number(value)
 
 
+def _function(text: str) -> str:
+    Source.parse(text)
+    return text
+
+
+def _groups(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    with suppress(ValidationError):
+        return validate(value.lower() if isinstance(value, str) else value)
+    raise ValueError(f"give `icl`, or two numbers from 1 to {MOST_GROUPS} such as [3, 2]")
+
+
+MOST_GROUPS = 20
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"
 Name = Annotated[str, BeforeValidator(_name), StringConstraints(pattern=NAME)]
 Count = Annotated[int, BeforeValidator(lambda value: number(value)), Field(ge=1)]
 Seed = Annotated[int, BeforeValidator(_whole), Field(ge=0, lt=2**63)]
 Side = Annotated[Count, Field(ge=2)]
-Estimator: Any = Literal[ESTIMATORS]
+Groups = Annotated[Count, Field(le=MOST_GROUPS)]
+Function = Annotated[str, AfterValidator(_function)]
+Sweep = dict[str, list[Number]]
 
 
 class Scenario(Section):
@@ -62,19 +90,59 @@ class Scenario(Section):
     probe_replicates: Annotated[Count, Field(ge=2)] = Field(
         200, description="How many of them also get the costly likelihood measurements."
     )
-    estimators: list[Estimator] = Field(
-        list(ESTIMATORS), min_length=1, description="Estimators to run."
+    estimators: list[Name] = Field(
+        list(ESTIMATORS),
+        min_length=1,
+        description="Estimators to run: these, `spectral`, or any under the top level's "
+        "`estimators`. With `fit_groups`, the default leaves out `mle`.",
+    )
+    fit_groups: Annotated[tuple[Groups, Groups] | Literal["icl"] | None, WrapValidator(_groups)] = (
+        Field(
+            None,
+            description="The numbers of groups to fit, as [3, 2], or `icl`. Absent: the true ones.",
+        )
+    )
+    sweep: Sweep = Field(
+        {}, description="Values for names that the formulas use, as {gap: [0.2, 0.4]}."
     )
     statements: list[str] | None = Field(
-        None, description="Ids of the statements to test. Absent: every one that applies."
+        None,
+        description="Ids of the statements to test. Absent: every one that applies. "
+        "One that cannot apply is refused, with the reason.",
     )
-    missing: Annotated[Number, Field(ge=0, lt=1)] = Field(
-        0, description="Share of cells hidden at random."
-    )
+    missing: Formula = Field("0", description="Share of cells hidden at random; may use n and d.")
     degree_spread: Annotated[Number, Field(ge=0, le=3)] = Field(
         0, description="Log-scale sd of Poisson row and column effects; fits degree-corrected."
     )
     fit_family: Name | None = Field(None, description="Fit this family, not the one simulated.")
+    _written: dict[str, Any] = PrivateAttr({})
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _at_its_first_point(cls, written: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Any formula may use a sweep's names, so its values go in before anything is checked."""
+        if not (isinstance(written, dict) and written.get("sweep")):
+            return validate(written)
+        try:
+            values = TypeAdapter(Sweep).validate_python(written["sweep"])
+        except ValidationError:
+            raise ValueError("sweep: give each name a list of numbers, as {gap: [1, 2]}") from None
+        try:
+            first = at_point(written, points(values)[0])
+        except ValueError as error:
+            raise ValueError(f"sweep: {error}") from None
+        scenario = validate(first)
+        scenario._written = written
+        return scenario
+
+    def as_written(self) -> dict[str, Any]:
+        return self._written or self.model_dump(exclude_unset=True)
+
+    def at(self, point: Point) -> Self:
+        """The scenario at one point of its sweep."""
+        return (
+            self.model_validate(at_point(self._written, point) | {"sweep": {}}) if point else self
+        )
 
 
 class Dataset(Section):
@@ -110,6 +178,7 @@ class Config(Section):
     )
     seed: Seed = Field(1, description="With a scenario's name, fixes every draw.")
     families: dict[Name, FamilySpec] = Field({}, description="Added to the built-in ones.")
+    estimators: dict[Name, Function] = Field({}, description="Your own, each as `module:function`.")
     scenarios: dict[Name, Scenario] = Field({}, description="What to simulate.")
     run: list[Name] | None = Field(None, description="The scenarios to run. Absent: all.")
     replicates: Annotated[Count, Field(ge=2)] | None = Field(

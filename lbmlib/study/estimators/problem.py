@@ -19,6 +19,7 @@ Record = dict[str, Array]  # by quantity, with the problems on the first axis
 class Problem:
     """All that an estimator may see of one matrix: no true label and no true parameter."""
 
+    x: Array  # (n, d), NaN where missing
     cells: Cells
     groups: tuple[int, int]
     rng: Callable[[str], np.random.Generator]  # a stream of its own for each purpose

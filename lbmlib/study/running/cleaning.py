@@ -43,7 +43,7 @@ def spare(results: Path, everything: bool) -> Iterator[Entry]:
 def _subject(path: Path, results: Path) -> tuple[str, ...]:
     """The scenario or dataset that a stored result belongs to."""
     parts = path.relative_to(results).parts
-    return parts[:2] if parts[0] == "datasets" else parts[:1]
+    return parts[:2] if parts[0] == "datasets" else (parts[0].partition("@")[0],)
 
 
 def _chunks(path: Path) -> tuple[list[Path], str]:

@@ -89,7 +89,10 @@ class Stamps:
         unfinished = plan.work / "unfinished"
         doubtful = unfinished.exists() and unfinished.read_text() != recipe(plan.to_json())
         self.study = self._stamp("study", doubtful)
-        self.scenarios = {name: self._stamp(f"scenarios/{name}", doubtful) for name in plan.designs}
+        self.scenarios = {
+            name: self._stamp(f"scenarios/{name}", doubtful)
+            for name in [*plan.designs, *plan.sweeps]
+        }
         # No rule lists the report's files, so Snakemake would not miss one.
         self.report = self._stamp("report", _lacks_a_file(plan.reports, "pages"))
         self.datasets = {}

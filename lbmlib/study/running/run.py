@@ -1,9 +1,10 @@
 """One run of the workflow: all that the Snakefile needs beside its rules."""
 
 import logging
+import re
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,11 @@ from lbmlib.study.running.store import Store
 from lbmlib.study.running.terminal import Terminal
 
 INTERRUPTED = 130  # the exit status of a command ended by Ctrl-C
+
+
+def any_of(names: Iterable[str]) -> str:
+    """A wildcard's constraint. Without names, it matches nothing."""
+    return "|".join(map(re.escape, names)) or "(?!)"
 
 
 class Run:

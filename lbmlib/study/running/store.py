@@ -12,8 +12,9 @@ from typing import Any
 from lbmlib.io.owned import digest
 from lbmlib.study.config import costs
 from lbmlib.study.config.design import Design
+from lbmlib.study.estimators import Source
 from lbmlib.study.plan import Plan, files_read
-from lbmlib.study.recipes import CATALOGUE, code_of, recipe
+from lbmlib.study.recipes import CATALOGUE, code_of, code_of_function, recipe
 
 # A cluster's jobs read the config again when they start.
 CHANGED = "the config or the code has changed since the run began; run again"
@@ -26,9 +27,7 @@ class Store:
         self.plan, self.scripts = plan, scripts
         # By scenario and recipe, what one job fits: a design at one size.
         self.cells = {
-            name: {
-                self._recipe_of_fits(cell): cell for cell in (design.at(*s) for s in design.sizes)
-            }
+            name: {self._recipe_of_fits(cell): cell for cell in design.cells()}
             for name, design in plan.designs.items()
         }
 
@@ -36,7 +35,13 @@ class Store:
         return code_of(self.scripts / f"{rule}.py", chosen)
 
     def _recipe_of_fits(self, cell: Design) -> str:
-        return recipe(cell.to_json(), self.code("simulate"), self.code("fit", *cell.estimators))
+        code = [self.code("simulate"), self.code("fit", *cell.modules)]
+        for name, source in cell.functions.items():
+            try:
+                code.append(code_of_function(*Source.parse(source)))
+            except (ValueError, SyntaxError) as error:
+                raise ValueError(f"estimators.{name}: {error}") from None
+        return recipe(cell.to_json(), code)
 
     def _folder(self, scenario: str, recipe: str) -> Path:
         [(n, d)] = self.cells[scenario][recipe].sizes

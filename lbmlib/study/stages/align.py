@@ -1,23 +1,18 @@
-"""The align stage: estimates renumbered to match the true labels, as one labelled dataset."""
+"""The align stage: estimates renumbered to match the true labels."""
 
-import json
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
 
 from lbmlib.arrays import Array
 from lbmlib.families import Family
 from lbmlib.inference.uncertainty.intervals import intervals, quantities
-from lbmlib.io.netcdf import Variables
 from lbmlib.model.labels import align_each
 from lbmlib.model.parameters import Parameters
-from lbmlib.study.config.design import MATRIX, Design
-from lbmlib.study.estimators import ESTIMATORS
+from lbmlib.study.config.design import MATRIX
 
 METHODS = ("plug_in", "corrected", "robust")
-CELL = ("estimator", "n", "d")
+OF_THETA = ("estimate", "row_labels", "column_labels", *METHODS)  # what `aligned` reads
 
 
 class Variable(NamedTuple):
@@ -25,42 +20,95 @@ class Variable(NamedTuple):
     values: Array
 
 
+def compared(
+    stored: dict[str, Variable], z: Array, w: Array, family: Family, truth: Parameters
+) -> dict[str, Variable]:
+    """One estimator's quantities beside the true labels z (replicates, n) and w (replicates, d).
+
+    A failed replicate has NaN for each. One fitted with other numbers of groups has it for theta.
+    """
+    fit, count = {name: variable.values for name, variable in stored.items()}, len(z)
+    failed = fit.get("failure", np.full(count, "")) != ""
+    found = {name: stored[name] for name in fit if name not in (*OF_THETA, "failure")}
+    comparable = ~failed
+    for side, true, groups in zip(("row", "column"), (z, w), truth.groups, strict=True):
+        fitted = fit.get(f"{side}_groups", np.full(count, groups))
+        labels, most = fit[f"{side}_labels"], max(groups, int(fitted.max()))
+        found[f"{side}_groups"] = Variable((), fitted)
+        found[f"mislabelled_{side}s"] = Variable((), align_each(true, labels, most)[1])
+        found[f"{side}_ari"] = Variable((), adjusted_rand(true, labels, most))
+        comparable &= fitted == groups
+    found = {
+        name: _only_at(~failed, Variable(dims, x[~failed])) for name, (dims, x) in found.items()
+    }
+    part = {name: fit[name][comparable] for name in OF_THETA if name in fit}
+    for name, variable in aligned(part, z[comparable], w[comparable], family, truth).items():
+        found[name] = _only_at(comparable, variable)
+    return found | {"failed": Variable((), failed.astype(float))}
+
+
+def _only_at(where: Array, part: Variable) -> Variable:
+    values = np.full((len(where), *part.values.shape[1:]), np.nan)
+    values[where] = part.values
+    return Variable(part.dimensions, values)
+
+
+def adjusted_rand(true: Array, labels: Array, groups: int) -> Array:
+    """Hubert and Arabie's index for stacks (count, n): 1 for equal partitions, 0 by chance.
+
+        (both - chance) / ((first + second) / 2 - chance),  chance = first second / all
+
+    counts the pairs of items that are together in both partitions, in the first, in the second.
+    """
+    count, n = true.shape
+    cells = (np.arange(count)[:, None] * groups + true) * groups + labels
+    shared = np.bincount(cells.ravel(), minlength=count * groups**2).reshape(count, groups, groups)
+
+    def pairs(sizes: Array) -> Array:
+        return (sizes * (sizes - 1) / 2).reshape(count, -1).sum(1)
+
+    both, first, second = pairs(shared), pairs(shared.sum(2)), pairs(shared.sum(1))
+    chance = first * second / (n * (n - 1) / 2)
+    room = (first + second) / 2 - chance
+    return np.divide(both - chance, room, out=np.ones(count), where=room > 0)
+
+
 def aligned(
     fit: dict[str, Array], z: Array, w: Array, family: Family, truth: Parameters
 ) -> dict[str, Variable]:
-    """One estimator's quantities, numbered like the true labels z (replicates, n) and w.
+    """Theta and its covariances, numbered like the true labels.
 
-    One pair of permutations, chosen by the labels, moves all of theta and its covariances.
+    One pair of permutations, chosen by the labels, moves them all.
     """
-    layout, fit = truth.layout, dict(fit)
-    s, wrong_rows = align_each(z, fit.pop("row_labels"), layout.g)
-    t, wrong_columns = align_each(w, fit.pop("column_labels"), layout.m)
-    order = layout.order(s, t)
-    estimates = np.take_along_axis(fit.pop("estimate"), order, 1)
+    layout = truth.layout
+    s = align_each(z, fit["row_labels"], layout.g)[0]
+    t = align_each(w, fit["column_labels"], layout.m)[0]
+    order = layout.order(s, t) if len(s) else np.zeros((0, layout.size), int)
+    estimates = np.take_along_axis(fit["estimate"], order, 1)
     pi, rho, alpha = layout.split(estimates)
     found = {
         "row_permutation": Variable(("row_group",), s),
-        "mislabelled_rows": Variable((), wrong_rows),
         "column_permutation": Variable(("column_group",), t),
-        "mislabelled_columns": Variable((), wrong_columns),
         "pi": Variable(("row_group",), pi),
         "rho": Variable(("column_group",), rho),
         "alpha": Variable(("row_group", "column_group", "statistic")[: truth.alpha.ndim], alpha),
     }
     replicate = np.arange(len(order))[:, None, None]
     for method in [method for method in METHODS if method in fit]:
-        covariances = fit.pop(method)[replicate, order[:, :, None], order[:, None, :]].astype(float)
+        covariances = fit[method][replicate, order[:, :, None], order[:, None, :]].astype(float)
         found[f"{method}_se"] = Variable(("parameter",), np.sqrt(covariances.diagonal(0, 1, 2)))
         found[f"{method}_covariance"] = Variable(MATRIX, covariances)
         if method == "robust":
             found |= shares_covered(estimates, covariances, family, truth)
-    return found | {name: Variable((), values) for name, values in fit.items()}
+    return found
 
 
 def shares_covered(
     estimates: Array, covariances: Array, family: Family, truth: Parameters
 ) -> dict[str, Variable]:
     """In each replicate, the share of lbmlib's intervals that hold the true value."""
+    if not len(estimates):
+        return dict.fromkeys(("proportions_covered", "blocks_covered"), Variable((), np.zeros(0)))
     true = quantities(family, truth.groups, truth.vector())
     hits = {}
     for name, (_, low, high) in intervals(family, truth.groups, estimates, covariances).items():
@@ -71,68 +119,3 @@ def shares_covered(
         "proportions_covered": Variable((), proportions.mean(1)),
         "blocks_covered": Variable((), np.hstack(list(hits.values())).mean(1)),
     }
-
-
-def gather(design: Design, chunks: Iterable[Variables]) -> xr.Dataset:
-    """A scenario's estimates on (estimator, n, d, replicate), NaN where nothing was run.
-
-    Covariance matrices are averaged over the replicates.
-    """
-    dataset = _empty(design)
-    for stored in chunks:
-        n, d = (stored[f"{side}_labels"][1].shape[1] for side in ("row", "column"))
-        count = design.replicates_at(n, d)
-        wanted = stored["replicate"][1] < count
-        chunk = {name: values[wanted] for name, (_, values) in stored.items()}
-        truth = (
-            chunk["row_labels"],
-            chunk["column_labels"],
-            design.fit_family,
-            design.target((n, d)),
-        )
-        for estimator in design.estimators:
-            prefix = f"{estimator}."
-            fit = {key.removeprefix(prefix): chunk[key] for key in chunk if key.startswith(prefix)}
-            labels = zip(CELL, (estimator, n, d), strict=True)
-            cell = tuple(dataset.indexes[name].get_loc(label) for name, label in labels)
-            for name, variable in aligned(fit, *truth).items():
-                target = _values(dataset, name, variable)[cell]
-                if variable.dimensions == MATRIX:
-                    # Summed one by one, so that the rounding does not depend on the chunks.
-                    terms = np.concatenate([np.nan_to_num(target)[None], variable.values / count])
-                    target[:] = terms.cumsum(0)[-1]
-                else:
-                    target[chunk["replicate"]] = variable.values
-    return dataset
-
-
-def _empty(design: Design) -> xr.Dataset:
-    layout = design.theta().layout
-    ns, ds = (sorted(set(side)) for side in zip(*design.sizes, strict=True))
-    coordinates = {
-        "estimator": list(dict.fromkeys([*ESTIMATORS, *design.estimators])),
-        "n": ns,
-        "d": ds,
-        "replicate": np.arange(design.replicates),
-        "row_group": np.arange(layout.g),
-        "column_group": np.arange(layout.m),
-        **dict.fromkeys(MATRIX, layout.names),
-    }
-    attributes = {
-        "config": json.dumps(design.config),
-        "seed": design.seed,
-        "design": design.to_json(),
-    }
-    return xr.Dataset(coords=coordinates, attrs=attributes)
-
-
-def _values(dataset: xr.Dataset, name: str, like: Variable) -> Array:
-    """The array of the dataset's variable, which is added, full of NaN, if it is new."""
-    if name not in dataset:
-        leading = CELL if like.dimensions == MATRIX else (*CELL, "replicate")
-        shape = (*(dataset.sizes[dimension] for dimension in leading), *like.values.shape[1:])
-        # Most (n, d) cells of a path are empty, and compress to nothing.
-        encoding = {"zlib": True, "complevel": 1, "chunksizes": (1, 1, 1, *shape[len(CELL) :])}
-        dimensions = (*leading, *like.dimensions)
-        dataset[name] = xr.Variable(dimensions, np.full(shape, np.nan), encoding=encoding)
-    return dataset.variables[name].values

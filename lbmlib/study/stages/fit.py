@@ -1,8 +1,10 @@
 """The fit stage: every estimator, on the same matrices."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from lbmlib.inference.degrees import degree_corrected
 from lbmlib.io.netcdf import Variables
 from lbmlib.model.simulation import Sample
 from lbmlib.study.config.design import MATRIX, Design
+from lbmlib.study.estimators.groups import with_any_groups
 from lbmlib.study.estimators.problem import Problem, Record
 from lbmlib.study.stages.simulate import naming
 
@@ -23,6 +26,9 @@ DIMENSIONS = {
     "plug_in": MATRIX,
     "corrected": MATRIX,
     "robust": MATRIX,
+    "fitted_pi": ("fitted_row_group",),
+    "fitted_rho": ("fitted_column_group",),
+    "fitted_alpha": ("fitted_row_group", "fitted_column_group", "statistic"),
 }
 
 
@@ -35,14 +41,32 @@ def estimate(design: Design, samples: Sample, replicates: Sequence[int]) -> dict
         return design.rng(purpose, *size, replicate)
 
     problems = [
-        Problem(cells_of(x, design.fit_family), design.groups, partial(rng, replicate))
+        Problem(x, cells_of(x, design.fit_family), design.groups, partial(rng, replicate))
         for x, replicate in zip(samples.x, replicates, strict=True)
     ]
+    blind = problems
+    if design.fit_groups == "icl":
+        blind = [_module("choice").with_chosen_groups(problem) for problem in problems]
+    elif design.fit_groups:
+        g, m = map(int, design.fit_groups)
+        blind = [replace(problem, groups=(g, m)) for problem in problems]
+
     records = {}
     for name in design.estimators:
-        truth = (samples.row_labels, samples.column_labels) if name == "complete" else ()
-        records[name] = import_module(f"lbmlib.study.estimators.{name}").estimate(problems, *truth)
+        if name in design.functions:
+            run = partial(_module("function").estimate, name=name, source=design.functions[name])
+        else:
+            run = _module(name).estimate
+        if name == "complete":
+            records[name] = run(problems, samples.row_labels, samples.column_labels)
+        else:
+            records[name] = with_any_groups(run, blind, design) if design.fit_groups else run(blind)
     return records
+
+
+def _module(name: str) -> ModuleType:
+    """Imported by name, so that a fit's recipe holds only the `modules` that it runs."""
+    return import_module(f"lbmlib.study.estimators.{name}")
 
 
 def fit_chunk(design: Design, matrices: Variables) -> Variables:
@@ -65,8 +89,8 @@ def fit_chunk(design: Design, matrices: Variables) -> Variables:
     fits = {name: variable for name, variable in matrices.items() if name != "x"}
     for estimator, quantities in batches[0].items():
         for name in quantities:
-            dimensions = DIMENSIONS.get(name, ())
             values = np.concatenate([records[estimator][name] for records in batches])
+            dimensions = DIMENSIONS.get(name, ())[: values.ndim - 1]
             stored = values.astype(np.float32) if dimensions == MATRIX else values
             fits[f"{estimator}.{name}"] = ("replicate", *dimensions), stored
     return fits

@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 import lbmlib
-from lbmlib.study.stages.align import gather
 from lbmlib.study.stages.fit import fit_chunk
+from lbmlib.study.stages.gather import gather
 from lbmlib.study.stages.simulate import draw, simulate_chunk
 
 
