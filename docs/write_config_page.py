@@ -15,7 +15,9 @@ INTRODUCTION = """\
 `snakemake --cores 16 --configfile mine.yaml` runs the study in `mine.yaml`, and not the default
 one beside it. [Adding a family](families.md) has a whole example. A number may be written as
 `1e-6`, `1/3` or any [formula](families.md#formulas). A name has up to 60 letters, digits, `-`
-and `_`. An unknown key is refused.
+and `_`, and stays as it is typed, even `on` or `007`. An unknown or repeated key is refused.
+`--config seed=2` overrides a key. [Asking your own question](questions.md) explains `sweep`,
+`estimators` and `fit_groups`.
 """
 SECTIONS: dict[str, type[BaseModel]] = {
     "Top level": Config,
