@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: study setup test lint reference pin
 
 study: setup
-	@$(BIN)/lbmlib run --cores $(CORES)
+	$(BIN)/snakemake --cores $(CORES)
 
 setup: .venv/ready
 

@@ -5,7 +5,6 @@ import os
 import tempfile
 from pathlib import Path
 
-from lbmlib.io.yaml import read_yaml
 
 
 def workflow_folder() -> Path:
@@ -16,6 +15,8 @@ def workflow_folder() -> Path:
 
 def main(options: list[str]) -> int:
     from snakemake import cli
+
+    from lbmlib.io.yaml import read_yaml
 
     parser = argparse.ArgumentParser("lbmlib run", add_help=False, allow_abbrev=False)
     parser.add_argument("--workflow-profile")
