@@ -48,7 +48,7 @@ def draw(chart: Chart) -> Figure:
     figure = Figure((WIDTH, 1), layout="constrained")
     heading = figure.suptitle(fill(chart.title, CHARACTERS - 16))
     grid, places = figure.add_gridspec(rows, columns), itertools.count()
-    legends = []
+    legends = {}
     for corner, panels in _by_legend(chart.panels).items():
         every = [series for panel in panels for series in panel.series]
         measured = list(dict.fromkeys(s.label for s in every if s.mark in MEASURED))
@@ -57,13 +57,16 @@ def draw(chart: Chart) -> Figure:
             axes = figure.add_subplot(grid[next(places)])
             handles |= _draw_panel(axes, panel, measured, CHARACTERS // columns)
         if handles:
-            legends.append(_legend(figure, handles, corner))
+            legends[corner] = _legend(figure, handles, corner)
     above = heading.get_window_extent().height / figure.dpi
-    below = max((legend.get_window_extent().height for legend in legends), default=0) / figure.dpi
+    below = max([0, *(legend.get_window_extent().height for legend in figure.legends)]) / figure.dpi
     figure.set_figheight(above + rows * max(map(_height, chart.panels)) + below + 0.2)
     # Laid out once, and then held: each saved copy would otherwise draw it all twice.
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine(None)
+    for corner, legend in legends.items():  # so that two of them start level
+        legend.set_loc(f"upper {corner}")  # type: ignore[arg-type]
+        legend.set_bbox_to_anchor((0, 0, 1, (below + 0.1) / figure.get_figheight()))
     for axes in figure.axes:
         _thin(axes.xaxis)
         _thin(axes.yaxis)
@@ -117,7 +120,7 @@ def _draw_panel(axes: Any, panel: Panel, measured: list[str], characters: int) -
                 artist.set_transform(nudged)
     across, up = (panel.y, panel.x) if panel.sideways else (panel.x, panel.y)
     _set_axis(axes, "x", across, characters - 4)
-    _set_axis(axes, "y", up, 30)
+    _set_axis(axes, "y", up, 28)
     # A title with its own y is not moved about at each drawing, which is slow.
     axes.set_title(fill(panel.title, characters - 6), y=1)
     return handles

@@ -104,3 +104,12 @@ def _controls(verdicts: pd.DataFrame) -> Iterator[Finding]:
         sentences.append(f"Verdicts that nobody predicted: {surprises}, listed below.")
     if sentences:
         yield Finding("The tests themselves", " ".join(sentences))
+
+
+def failed_estimators(counts: Sequence[pd.DataFrame]) -> Iterator[Finding]:
+    """From each scenario's `tables.failures`, with its name under `scenario`."""
+    for estimator, own in pd.concat(counts).groupby("Estimator") if counts else ():
+        if failed := own.Failed.sum():
+            where = listed(list(own.scenario[own.Failed > 0].unique()))
+            text = f"{estimator} failed on {failed:,} of {own.Replicates.sum():,} matrices"
+            yield Finding("Failures", f"{text}, in {where}. The scenario's page says why.")

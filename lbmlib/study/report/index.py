@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 # The kinds of figure that show the findings, most telling first.
-LEADING = ("sweep", "law_of_mle", "quantiles", "phase_diagram", "coverage", "groups", "recovery")
+LEADING = ["sweep_by_estimator", "sweep_by_size", "law_of_mle", "quantiles", "phase_diagram"]
+LEADING += ["groups", "coverage", "recovery"]
 ON_FRONT_PAGE = 3
 Entry = dict[str, Any]
 

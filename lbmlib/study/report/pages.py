@@ -3,8 +3,11 @@
 They link to nothing outside the report's folder, so that it can be published alone.
 """
 
+import json
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from lbmlib.display.html import render
 from lbmlib.io.files import write_text
@@ -12,7 +15,7 @@ from lbmlib.study.claims import registry
 from lbmlib.study.evidence import Evidence
 from lbmlib.study.plan import Plan
 from lbmlib.study.report import tables
-from lbmlib.study.report.findings import Finding, findings
+from lbmlib.study.report.findings import failed_estimators, findings
 from lbmlib.study.report.index import figure_index, leading
 from lbmlib.study.report.outcomes import as_shown, outcomes
 from lbmlib.study.report.reference import reproduction
@@ -37,8 +40,10 @@ def write_pages(results: Path, report: Path, reference: Path | None = None) -> N
         write_text(report / "statements" / f"{name}.html", text)
     found = findings(verdicts, list(plan.designs.values()))
     (report / "scenarios").mkdir(exist_ok=True)
-    for name in plan.designs:
-        found += _write_scenario(Evidence.read(results / name), report, shared)
+    counts = [
+        _write_scenario(Evidence.read(results / name), report, shared) for name in plan.designs
+    ]
+    found += failed_estimators(counts)
     sections: dict[str, list[Any]] = {}
     for statement in registry.statements().values():
         sections.setdefault(registry.SECTIONS[registry.place(statement)[0]], []).append(statement)
@@ -55,18 +60,15 @@ def write_pages(results: Path, report: Path, reference: Path | None = None) -> N
     write_text(report / "index.html", front)
 
 
-def _write_scenario(evidence: Evidence, report: Path, shared: dict[str, Any]) -> list[Finding]:
-    """Writes its page and tables. An estimator that failed is a finding."""
+def _write_scenario(evidence: Evidence, report: Path, shared: dict[str, Any]) -> pd.DataFrame:
+    """Writes its page and tables, and returns its counts of failures."""
     name, measures = evidence.design.name, tables.performance(evidence)
     stem = report / "tables" / f"{name}.performance"
     write_text(f"{stem}.csv", measures.to_csv(index=False, float_format="%.6g"))
     write_text(f"{stem}.tex", tables.performance_latex(name, measures))
     failures = tables.failures(evidence)
-    text = render(__package__, "scenario.html", evidence=evidence, failures=failures, **shared)
+    messages = json.loads(evidence.estimates.attrs.get("failures", "{}"))
+    own = {"evidence": evidence, "failures": failures, "messages": messages}
+    text = render(__package__, "scenario.html", **own, **shared)
     write_text(report / "scenarios" / f"{name}.html", text)
-    totals = failures.groupby("Estimator").sum(numeric_only=True)
-    return [
-        Finding("Failures", f"{estimator} failed on {row.Failed} of {row.Replicates} in {name}.")
-        for estimator, row in totals.iterrows()
-        if row.get("Failed")
-    ]
+    return failures.assign(scenario=evidence.design.scenario)

@@ -12,6 +12,7 @@ from lbmlib.study.evidence import Evidence
 from lbmlib.study.verdicts import RISK, share
 
 BAR = float(ndtri(1 - RISK / 2))  # Monte Carlo errors on each side of a point
+AGREEMENT = "mean ARI with the true labels"
 PROBABILITY = (-0.03, 1.03)  # limits that leave room for a marker at 0 or 1
 
 
@@ -46,6 +47,22 @@ def size_axis(evidence: Evidence) -> Axis:
 def blind(evidence: Evidence) -> list[str]:
     """The estimators that have to find the labels."""
     return [name for name in evidence.design.estimators if name != "complete"]
+
+
+def foremost(evidence: Evidence) -> str:
+    """The estimator to show where there is room for only one."""
+    names = blind(evidence) or ["complete"]
+    return "variational" if "variational" in names else names[0]
+
+
+def agreement(evidence: Evidence, estimator: str) -> Array:
+    """The adjusted Rand index with the truth, averaged over the two sides: (size, replicate)."""
+    return (evidence.along("row_ari", estimator) + evidence.along("column_ari", estimator)) / 2
+
+
+def has_errors(evidence: Evidence) -> bool:
+    """Whether estimates can be set against the truth, along a path."""
+    return evidence.design.fit_groups is None and not evidence.design.grid
 
 
 def level(label: str, value: float | Array, places: int) -> Series:

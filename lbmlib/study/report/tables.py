@@ -115,11 +115,7 @@ def failures(evidence: Evidence) -> pd.DataFrame:
     flags = {"Failed": "failed", "Empty group": "empty_group", "On the boundary": "boundary"}
     tables = []
     for estimator in evidence.design.estimators:
-        events = {
-            title: evidence.along(flag, estimator) == 1
-            for title, flag in flags.items()
-            if flag in evidence.estimates
-        }
+        events = {title: evidence.along(flag, estimator) == 1 for title, flag in flags.items()}
         events["Not converged"] = evidence.along("converged", estimator) == 0
         events["A wrong label"] = evidence.mislabelled(estimator) > 0
         table: dict[str, Any] = {"Estimator": estimator, "Size": size_names(evidence)}

@@ -12,7 +12,19 @@ from lbmlib.inference.uncertainty.intervals import LEVEL, Z
 from lbmlib.model.separation import chernoff_exponents, expected_mislabelled
 from lbmlib.study.claims.normality import wald_covered
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.report.plots import PROBABILITY, Plot, average, blind, chance, level, size_axis
+from lbmlib.study.report.plots import (
+    AGREEMENT,
+    PROBABILITY,
+    Plot,
+    agreement,
+    average,
+    blind,
+    chance,
+    foremost,
+    has_errors,
+    level,
+    size_axis,
+)
 
 ZIP_INTERVALS = 200
 CLOSE = 0.1  # standard errors, as in the checks of Theorems 6.1 and 6.2
@@ -32,8 +44,8 @@ def coverages(evidence: Evidence) -> dict[str, Array]:
     return found
 
 
-def _zip_plot(evidence: Evidence, estimator: str) -> Panel:
-    first = evidence.parts["alpha"].start
+def _zip_plot(evidence: Evidence) -> Panel:
+    estimator, first = foremost(evidence), evidence.parts["alpha"].start
     errors = evidence.errors(estimator)[-1, :, first]
     half = Z * evidence.along("plug_in_se", estimator)[-1, :, first]
     order = np.argsort(np.abs(errors) / half)[:: max(errors.size // ZIP_INTERVALS, 1)]
@@ -52,14 +64,13 @@ def _zip_plot(evidence: Evidence, estimator: str) -> Panel:
 def coverage(evidence: Evidence) -> Chart:
     curves = [average(name, evidence.cut(hit)) for name, hit in coverages(evidence).items()]
     curves.append(level("95%", LEVEL, len(evidence.sizes)))
-    estimator = "variational" if "variational" in blind(evidence) else blind(evidence)[0]
     panels = [Panel(size_axis(evidence), Axis("coverage for the blocks"), curves)]
     caption = (
         "The coverage of 95% intervals, with 99% Monte Carlo intervals, should reach the dashed "
         "line. The zip plot ranks one block's intervals at the largest size; those that miss "
         "should start at the dashed line."
     )
-    return Chart("Coverage of intervals", caption, [*panels, _zip_plot(evidence, estimator)])
+    return Chart("Coverage of intervals", caption, [*panels, _zip_plot(evidence)])
 
 
 def recovery(evidence: Evidence) -> Chart:
@@ -71,7 +82,7 @@ def recovery(evidence: Evidence) -> Chart:
         )
     panels = [Panel(sizes, Axis("P(every label right)", limits=PROBABILITY), right)]
     caption = "The chance that every label is right should rise to 1. Bars are 99% intervals."
-    if "complete" in evidence.design.estimators:
+    if "complete" in evidence.design.estimators and has_errors(evidence):
         pairs = [(name, "complete") for name in estimators]
         pairs += combinations(estimators, 2) if len(estimators) == 2 else []
         apart = [
@@ -80,6 +91,10 @@ def recovery(evidence: Evidence) -> Chart:
         ]
         panels.append(Panel(sizes, Axis(f"P(over {CLOSE} SE apart)", limits=PROBABILITY), apart))
         caption += " The chance that two estimators differ should fall to 0."
+    else:
+        rand = [average(name, evidence.cut(agreement(evidence, name))) for name in estimators]
+        panels.append(Panel(sizes, Axis(AGREEMENT), rand))
+        caption += " The adjusted Rand index (ARI) is 1 for the true groups, and 0 by chance."
     return Chart("Recovery of the labels", caption, panels)
 
 
@@ -114,13 +129,15 @@ def phase_diagram(evidence: Evidence) -> Chart:
     maps = {
         f"{name}: all labels right": evidence.mislabelled(name) == 0 for name in blind(evidence)
     }
-    maps |= {f"{name}: coverage": covered for name, covered in coverages(evidence).items()}
+    if evidence.design.fit_groups is None:
+        maps |= {f"{name}: coverage": covered for name, covered in coverages(evidence).items()}
     axes = Axis("rows, n", ticks=dict(zip(np.arange(ns.size) + 0.5, map(str, ns), strict=True)))
     up = Axis("columns, d", ticks=dict(zip(np.arange(ds.size) + 0.5, map(str, ds), strict=True)))
-    boundaries = [] if evidence.design.drifts else _boundaries(evidence, ns, ds)
+    has_theory = evidence.design.is_in_paper and not evidence.design.drifts
+    boundaries = _boundaries(evidence, ns, ds) if has_theory else []
     panels = []
     for title, values in maps.items():
-        shares = [np.mean(seen) for seen in evidence.cut(values)]
+        shares = pd.DataFrame(evidence.cut(values * 1.0)).mean(axis=1).to_numpy()
         cells = pd.Series(shares, pd.MultiIndex.from_arrays([d, n])).unstack()
         panels.append(Panel(axes, up._replace(limits=(0, ds.size)), boundaries, title, cells=cells))
     caption = (
@@ -134,8 +151,12 @@ def _on_a_path(evidence: Evidence) -> bool:
     return bool(blind(evidence)) and not evidence.design.grid
 
 
+def _has_intervals(evidence: Evidence) -> bool:
+    return _on_a_path(evidence) and has_errors(evidence)
+
+
 PLOTS = [
-    Plot(coverage, ("thm-6.2", "beyond-intervals", "beyond-extensions"), _on_a_path),
+    Plot(coverage, ("thm-6.2", "beyond-intervals", "beyond-extensions"), _has_intervals),
     Plot(recovery, ("thm-6.1", "thm-6.2", "beyond-recovery"), _on_a_path),
     Plot(phase_diagram, ("beyond-recovery",), lambda evidence: evidence.design.grid),
 ]

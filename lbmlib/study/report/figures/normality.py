@@ -7,7 +7,7 @@ from lbmlib.arrays import Array
 from lbmlib.display.charts import Axis, Chart, Panel, Series
 from lbmlib.study.claims.normality import off_lattice
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.report.plots import BAR, Plot, average, root, size_names
+from lbmlib.study.report.plots import BAR, Plot, average, has_errors, root, size_names
 from lbmlib.study.stages.covariance import monte_carlo_covariance
 from lbmlib.study.verdicts import RISK
 
@@ -117,7 +117,7 @@ def _has_theory(evidence: Evidence) -> bool:
 
 
 PLOTS = [
-    Plot(quantiles, STATEMENTS, lambda evidence: not evidence.design.grid),
+    Plot(quantiles, STATEMENTS, has_errors),
     Plot(rates, STATEMENTS, lambda evidence: _has_theory(evidence) and len(evidence.sizes) > 1),
     Plot(covariance, STATEMENTS, _has_theory),
 ]
