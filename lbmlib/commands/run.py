@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 
-
 def workflow_folder() -> Path:
     """The folder with the Snakefile: inside an installed wheel, or the top of a checkout."""
     package = Path(__file__).parents[1]

@@ -32,7 +32,7 @@ def study_of(designs_of, evidence_of, tmp_path, monkeypatch):
             save_result(evidence.measures, tmp_path / name / "covariance.nc", "covariance")
         pd.concat(map(judge_scenario, found.values())).to_csv("checks.csv", index=False)
         settings = {"study": "own", "seed": 1, "datasets": {}, "arguments": ""}
-        plan = Plan(settings, {design.name: design for design in designs})
+        plan = Plan(settings, {design.name: design for design in designs}, {})
         (tmp_path / "study.json").write_text(plan.to_json(), encoding="utf-8")
         return found, read_checks("checks.csv"), [tmp_path / name for name in found]
 
@@ -50,7 +50,7 @@ def test_a_sweep_has_curves_and_failures_are_shown(study_of, legible, tmp_path):
     for chart, label, at in (by_size, "20 × 20", 0), (by_estimator, "variational", 1):
         [curve] = [series for series in chart.panels[0].series if series.label == label]
         assert list(curve.x) == [0.5, 1, 2] and list(curve.y) == [right[x][at] for x in curve.x]
-    assert len({at_sizes[1] for at_sizes in right.values()}) - 1 > 0
+    assert right[0.5][1] < right[2][1]
 
     draw_topic("sweeps", checks, folders, tmp_path / "figures/sweeps")
     write_pages(tmp_path, tmp_path)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -52,7 +53,7 @@ def _points(evidence: Evidence) -> Iterator[pd.DataFrame]:
     sizes = size_names(evidence)
     for estimator in evidence.design.estimators:
         for quantity, series in _measures(evidence, estimator).items():
-            columns = {"estimator": estimator, "quantity": quantity, "size": sizes}
+            columns: dict[str, Any] = {"estimator": estimator, "quantity": quantity, "size": sizes}
             columns |= {"y": series.y, "low": series.low, "high": series.high}
             yield pd.DataFrame(columns | {"point": [evidence.design.point] * len(sizes)})
 
@@ -71,14 +72,15 @@ def _panels(points: pd.DataFrame, swept: str, by: str) -> list[Panel]:
         series = [Series(name, rows.x, rows.y, rows.low, rows.high) for name, rows in curves]
         if quantity == COVERAGE:
             series.append(Series("95%", [x.min(), x.max()], LEVEL, mark="guide"))
-        scale = "log" if quantity.startswith("RMSE") else "linear"
+        scale: Any = "log" if quantity.startswith("RMSE") else "linear"
         limits = PROBABILITY if quantity.startswith("P(") else None
         panels.append(Panel(across, Axis(quantity, scale, limits=limits), series))
     return panels
 
 
 def charts(checks: pd.DataFrame, scenarios: Sequence[Path]) -> Iterator[Placed]:
-    tables, first = defaultdict(list), {}
+    tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    first = {}
     for evidence in map(Evidence.read, scenarios):
         if evidence.design.point:
             tables[evidence.design.scenario] += _points(evidence)
