@@ -8,7 +8,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> None:
-    from lbmlib.families.catalogue import EXTENSIONS, built_in
+    from lbmlib.families.catalogue import EXTENSIONS, FOR_TABLES, built_in
     from lbmlib.io.yaml import read_yaml
     from lbmlib.study.claims.registry import statements
     from lbmlib.study.config import loading
@@ -17,8 +17,9 @@ def main(options: Namespace) -> None:
     if config.scenarios:
         loading.designs(config, statements())
     own = config.families
-    for name in dict.fromkeys([*built_in(), *EXTENSIONS, *own]):
-        family = loading.checked_family(name, own)
+    for name in dict.fromkeys([*built_in(), *EXTENSIONS, *FOR_TABLES, *own]):
+        for_tables = name in FOR_TABLES and name not in own
+        family = FOR_TABLES[name]() if for_tables else loading.checked_family(name, own)
         constants = getattr(family, "constants", {})
         settings = "".join(f", {key} = {value:g}" for key, value in constants.items())
         print(f"{name:<24} ok  {family.description or family.support_text}{settings}")

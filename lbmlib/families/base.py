@@ -51,6 +51,8 @@ class Family(ABC):
     shape: tuple[int, ...] = ()
     can_be_overdispersed = True
     takes_degree_correction = False
+    link_name: str | None = None  # the scale on which effects and covariates add
+    estimated: tuple[str, ...] = ()  # the constants that a fit is to estimate
 
     @property
     def size(self) -> int:

@@ -9,12 +9,17 @@ from typing import Any
 
 from lbmlib.families.base import Family
 from lbmlib.families.categorical import Categorical
-from lbmlib.families.check import check_density
-from lbmlib.families.gaussian import Gaussian
+from lbmlib.families.check import check_density, check_link
+from lbmlib.families.gaussian import Gaussian, LogNormal
 from lbmlib.families.one_parameter import OneParameterFamily
+from lbmlib.families.tweedie import Tweedie
 
 FamilyLike = Family | str | Mapping[str, Any]
 EXTENSIONS: dict[str, Any] = {family.name: family for family in (Gaussian, Categorical)}
+# For users' tables, and not for scenarios. A config may give these names to families of its own.
+FOR_TABLES: dict[str, Any] = {family.name: family for family in (LogNormal, Tweedie)}
+ESTIMATE = "estimate"
+Constants = Mapping[str, float | str]
 RANGES = "support", "natural_range"
 
 
@@ -26,44 +31,78 @@ def built_in() -> dict[str, dict[str, Any]]:
     return yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
 
 
-def get_family(family: FamilyLike, /, **constants: float) -> Family:
-    """A family from its name, or from a dictionary like the YAML description.
+def get_family(family: FamilyLike, /, **constants: float | str) -> Family:
+    """A family of densities, from its name or from its description.
 
-    Keywords set its constants: ``get_family("binomial", trials=20)``.
+    A cell has the density b(x) exp(alpha t(x) - psi(alpha)).
+
+    Parameters
+    ----------
+    family : str, dict or Family
+        A name that `lbmlib families` lists, or a dictionary like a family's YAML description.
+    **constants : float or "estimate"
+        Values for the family's constants. `LatentBlockModel` estimates those given as "estimate".
+
+    Returns
+    -------
+    Family
+        Its methods `log_partition`, `mean` and `variance` are psi, psi' and psi'', `natural`
+        inverts psi', and `kl` is the divergence. They broadcast over arrays of any shape.
+
+    Examples
+    --------
+    >>> float(lbmlib.get_family("binomial", trials=20).mean(0))
+    10.0
+    >>> lbmlib.get_family("negative_binomial", successes="estimate").estimated
+    ('successes',)
     """
-    if isinstance(family, Family):
-        return family
     if isinstance(family, str):
         return _named(family, **constants)
-    return define_family("custom", family, constants)
+    if isinstance(family, Mapping):
+        return define_family("custom", family, constants)
+    if constants:
+        _refuse_unknown(family.name, constants, getattr(family, "constants", {}))
+        return _with(family, constants)
+    return family
 
 
 def define_family(
-    name: str, description: Mapping[str, Any], constants: Mapping[str, float] | None = None
+    name: str, description: Mapping[str, Any], constants: Constants | None = None
 ) -> OneParameterFamily:
     """Derives the family, and checks that psi is convex and that the density sums to 1."""
     from lbmlib.families.calculus import derive
     from lbmlib.families.spec import FamilySpec
 
-    known = FamilySpec.model_validate(description).constants
-    _refuse_unknown(name, constants or {}, known)
-    spec = FamilySpec.model_validate({**description, "constants": {**known, **(constants or {})}})
+    known, constants = FamilySpec.model_validate(description).constants, constants or {}
+    _refuse_unknown(name, constants, known)
+    given = {key: value for key, value in constants.items() if value != ESTIMATE}
+    spec = FamilySpec.model_validate({**description, "constants": {**known, **given}})
     family = OneParameterFamily(derive(name, spec))
     check_density(family)
-    return family
+    check_link(family)
+    return _with(family, {key: ESTIMATE for key in constants if key not in given})
 
 
 @cache
-def _named(name: str, /, **constants: float) -> Family:
-    if name in EXTENSIONS:
-        _refuse_unknown(name, constants, {})
-        return EXTENSIONS[name]()
+def _named(name: str, /, **constants: float | str) -> Family:
+    if name in (classes := EXTENSIONS | FOR_TABLES):
+        return get_family(classes[name](), **constants)
     if name not in built_in():
-        raise ValueError(f"unknown family '{name}': use {', '.join([*built_in(), *EXTENSIONS])}")
+        raise ValueError(f"unknown family '{name}': use {', '.join([*built_in(), *classes])}")
+    if ESTIMATE in constants.values():
+        given = {key: value for key, value in constants.items() if value != ESTIMATE}
+        return get_family(_named(name, **given), **constants)
     return define_family(name, built_in()[name], constants)
 
 
-def _refuse_unknown(name: str, given: Mapping[str, float], known: Mapping[str, float]) -> None:
+def _with(family: Any, constants: Constants) -> Any:
+    """The family with these constants set, or marked as to be estimated."""
+    given = {key: float(value) for key, value in constants.items() if value != ESTIMATE}
+    estimated = [key for key in dict.fromkeys([*family.estimated, *constants]) if key not in given]
+    return type(family)(family.definition | {"estimated": estimated}).with_constants(**given)
+
+
+def _refuse_unknown(name: str, given: Constants, known: Mapping[str, float]) -> None:
     if unknown := sorted(set(given) - set(known)):
         raise ValueError(f"{name} has no constant '{unknown[0]}'; it has {list(known) or 'none'}")
 
@@ -80,7 +119,9 @@ def family_to_data(family: Any) -> dict[str, Any]:
 
 def family_from_data(data: dict[str, Any]) -> Family:
     if "settings" in data:
-        return EXTENSIONS[data["name"]](**data["settings"])
+        return (EXTENSIONS | FOR_TABLES)[data["name"]](**data["settings"])
+    if data.get("closed_form"):
+        return FOR_TABLES[data["name"]](data)
     return OneParameterFamily(data | {key: _ends(*data[key]) for key in RANGES})
 
 

@@ -10,6 +10,9 @@ from lbmlib.families.one_parameter import OneParameterFamily
 DRAWS = 100_000
 STANDARD_ERRORS = 6
 QUADRATURE_ERROR = 1e-5
+UNBOUNDED = 1e11  # a range of means that goes past this has no end
+# By whether the means have a lower end and an upper end, the link that maps them onto the line.
+LINKS = {(False, False): "identity", (True, False): "log", (True, True): "logit"}
 
 
 def check_density(family: OneParameterFamily, alphas: Iterable[float] = ()) -> None:
@@ -21,6 +24,17 @@ def check_density(family: OneParameterFamily, alphas: Iterable[float] = ()) -> N
                 f"the density sums to {total:.6g}, not 1, at alpha = {alpha:.4g}: "
                 "mend log_partition, log_base, statistic (x unless given) or the support"
             )
+
+
+def check_link(family: OneParameterFamily) -> None:
+    """Raises a ValueError unless any effect leaves a mean inside its range."""
+    low, high = family.mean(stretch(np.array(family.definition["reach"]), *family.natural_range)[0])
+    suited = LINKS.get((abs(low) < UNBOUNDED, abs(high) < UNBOUNDED))
+    if family.link_name not in (None, suited):
+        raise ValueError(
+            f"link: the mean runs from {round(low, 9):.3g} to {high:.3g}, and effects on the "
+            f"{family.link_name} scale do not fit that range: use {suited or 'no link'}"
+        )
 
 
 def check_sampler(family: OneParameterFamily, alphas: Iterable[float] = ()) -> None:

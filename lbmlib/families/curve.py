@@ -67,7 +67,7 @@ class Curve:
     ) -> None:
         self.fast, self.exact, self.constants = fast, exact, constants
         self.fragile = np.array(fragile, float)
-        self._quickly = evaluate(f"lambda alpha: {fast}", constants, NUMPY | {"number": float})
+        self.quickly = evaluate(f"lambda alpha: {fast}", constants, NUMPY | {"number": float})
 
     def is_fragile(self, alpha: Array) -> Array:
         return self.fragile.searchsorted(alpha) & 1
@@ -76,8 +76,8 @@ class Curve:
         at = np.asarray(alpha, float)
         if self.fragile.size and np.count_nonzero(fragile := self.is_fragile(at)):
             with np.errstate(all="ignore"):
-                value = np.array(np.broadcast_to(self._quickly(at), at.shape))
+                value = np.array(np.broadcast_to(self.quickly(at), at.shape))
             value[fragile > 0] = [precisely(self.exact, a, self.constants) for a in at[fragile > 0]]
             return value
-        value = self._quickly(at)
+        value = self.quickly(at)
         return value if "alpha" in self.fast else np.full(at.shape, value)

@@ -25,6 +25,22 @@ class Gaussian(Family):
     description = "Gaussian with a mean and a variance in each block"
     support_text = "finite numbers"
     shape = (2,)
+    link_name = "identity"
+
+    def linear(self, x: Array) -> Array:
+        """x on the scale where it is Gaussian."""
+        return x
+
+    def from_linear(self, y: Array) -> Array:
+        return y
+
+    def expected(self, mean: Array, variance: Array) -> Array:
+        """E x, from the mean and variance of `linear(x)`."""
+        return mean
+
+    def log_stretch(self, x: Array) -> Array:
+        """The log of the derivative of `linear`."""
+        return np.broadcast_to(0.0, np.shape(x))
 
     @staticmethod
     def _moments(alpha: ArrayLike) -> tuple[Array, Array]:
@@ -112,3 +128,42 @@ class Gaussian(Family):
             "mean": Interval(mean, mean - half, mean + half),
             "variance": Interval(variance, variance / factor, variance * factor),
         }
+
+
+@dataclass(frozen=True)
+class LogNormal(Gaussian):
+    """Positive numbers whose logs are Gaussian. A block's mean and variance are those of log x."""
+
+    name = "lognormal"
+    description = "positive and skewed: log x is Gaussian, with a mean and a variance in each block"
+    support_text = "positive numbers"
+    link_name = "log"
+
+    def linear(self, x: Array) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(x)
+
+    def from_linear(self, y: Array) -> Array:
+        return np.exp(y)
+
+    def expected(self, mean: Array, variance: Array) -> Array:
+        return np.exp(mean + variance / 2)
+
+    def log_stretch(self, x: Array) -> Array:
+        return -self.linear(x)
+
+    def adapted_to(self, values: Array, zeros: int = 0) -> Self:
+        positive = values[values > 0]  # any other is refused later, by its row and column
+        return super().adapted_to(np.log(positive)) if positive.size else self
+
+    def statistics(self, x: Array) -> list[Array]:
+        return super().statistics(self.linear(x))
+
+    def log_base(self, x: Array) -> Array:
+        return super().log_base(x) + self.log_stretch(x)
+
+    def supports(self, x: Array) -> Array:
+        return np.isfinite(x) & (x > 0)
+
+    def sample(self, alpha: Array, size: int, rng: np.random.Generator) -> Array:
+        return np.exp(super().sample(alpha, size, rng))

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from lbmlib.arrays import Array
 from lbmlib.families.base import TABULATED, Family, Interval, MStep
 from lbmlib.families.curve import PROBES, Curve, stretch
-from lbmlib.families.formula import checked, evaluate
+from lbmlib.families.formula import checked, evaluate, number
 from lbmlib.families.law import Law, tabulate
+from lbmlib.families.links import Link
 
 STEEPEST = 0.004  # the change in log psi'' between nodes of the M step's table
 MOST_PIECES, MOST_FRAGILE = 64, 200
@@ -41,6 +42,8 @@ class OneParameterFamily(Family):
             Curve(**definition["curves"][key], constants=self.constants)
             for key in ("log_partition", "mean", "variance")
         )
+        self.link_name = definition.get("link")
+        self.estimated = tuple(definition.get("estimated", ()))
         self._laws: dict[float, Law] = {}
         kind = "integers" if self.discrete else "numbers"
         self.support_text = f"{kind} from {self.support[0]:g} to {self.support[1]:g}"
@@ -59,9 +62,20 @@ class OneParameterFamily(Family):
     def __repr__(self) -> str:
         return f"<family {self.name} {self.constants or ''}".strip() + ">"
 
-    def with_constants(self, **constants: float) -> "OneParameterFamily":
-        """The family at other values of constants that leave its ranges as they are."""
-        return OneParameterFamily(self.definition | {"constants": self.constants | constants})
+    def with_constants(self, **constants: float) -> Self:
+        """The family at other values of its constants. Unlike `get_family`, it checks nothing."""
+        changed: dict[str, Any] = {"constants": self.constants | constants}
+        for key, formulas in self.definition.get("ends", {}).items():
+            changed[key] = tuple(
+                end if math.isinf(end) else number(formula, changed["constants"])
+                for end, formula in zip(self.definition[key], formulas, strict=True)
+            )
+        return type(self)(self.definition | changed)
+
+    @cached_property
+    def link(self) -> Link:
+        # Version 0.1.0 stored no link, and had effects only on the log of a Poisson mean.
+        return Link(self.link_name or "log", self)
 
     def _of_x(self, key: str, x: Array) -> Array:
         if self.definition[key] == "x":
@@ -89,6 +103,10 @@ class OneParameterFamily(Family):
 
     def log_partition(self, alpha: ArrayLike) -> Array:
         return self._psi(alpha)
+
+    def quick_log_partition(self, alpha: Array) -> Array:
+        """psi in float64 alone, for a whole table's cells: it may lose digits at extreme means."""
+        return self._psi.quickly(alpha)
 
     def mean(self, alpha: ArrayLike) -> Array:
         return self._mean(alpha)

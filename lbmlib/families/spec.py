@@ -44,6 +44,11 @@ class FamilySpec(Section):
     log_base: Formula = Field("0", description="log b(x).")
     log_partition: Formula = Field(description="psi(alpha).")
     constants: dict[str, Number] = Field({}, description="Named numbers for the formulas.")
+    link: Literal["log", "logit", "identity"] | None = Field(
+        None,
+        description="The scale of the mean on which effects, covariates and offsets add. Without "
+        "it the family takes none.",
+    )
     sampler: dict[str, Formula] | None = Field(
         None,
         description="`distribution`, a name in scipy.stats, and its arguments as formulas in "
@@ -77,4 +82,8 @@ class FamilySpec(Section):
             }
         except ValueError as error:
             raise ValueError(f"{key}: {error}") from None
-        return parts | {"discrete": self.support.kind == "discrete", "constants": self.constants}
+        # The ranges' formulas stay too, for other values of the constants.
+        ranges = {"support": self.support, "natural_range": self.natural_range}
+        parts["ends"] = {key: [ends.low, ends.high] for key, ends in ranges.items()}
+        parts |= {"discrete": self.support.kind == "discrete", "link": self.link}
+        return parts | {"constants": self.constants}

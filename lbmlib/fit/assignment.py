@@ -1,56 +1,54 @@
 """The row groups of new rows: one E step, with the fit held fixed."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
 from lbmlib.arrays import Array
 from lbmlib.families.categorical import Categorical
+from lbmlib.fit.covariates import with_terms
 from lbmlib.fit.fitting import Result, level_names, naming_cells, place
+from lbmlib.fit.matching import in_order
 from lbmlib.fit.tables.cells import parse_cell
 from lbmlib.fit.tables.table import Table, preview
-from lbmlib.inference import steps
-from lbmlib.inference.cells import Cells, Effects
-from lbmlib.inference.degrees import effects_given, margins
+from lbmlib.inference.regression.model import Data
+from lbmlib.inference.regression.new_rows import NewRows, assigned
 
 
-def memberships_of(new: Table, result: Result) -> Array:
-    family, fit = result.family, result.fit
-    new = _in_fitted_order(new, result.table.column_names)
-    (n, d), fitted = new.values.shape, fit.columns.shape[1]
-    if d != fitted:
+def new_rows(new: Table, result: Result, covariates: Any = None, offset: Any = None) -> NewRows:
+    data = matched(new, result, covariates, offset)
+    x, pi = data.x, result.fit.theta.pi
+    if np.isnan(x.data if issparse(x) else x).sum() == x.shape[0] * x.shape[1]:
+        return NewRows(np.tile(pi[:, None], x.shape[0]), result.model, 0.0)
+    with naming_cells(replace(new, column_names=result.table.column_names)):
+        return assigned(result.model, result.fit, data)
+
+
+def matched(new: Table, result: Result, covariates: Any = None, offset: Any = None) -> Data:
+    """New rows in the fitted columns and codes, with the fitted covariates."""
+    family, d = result.family, result.fit.columns.shape[1]
+    order = in_order(new.column_names, result.table.column_names, d, "column")
+    if (given := new.values.shape[1]) != d:
         raise ValueError(
-            f"X has {d} features, but LatentBlockModel is expecting {fitted} features as input"
+            f"X has {given} features, but LatentBlockModel is expecting {d} features as input"
+        )
+    data = with_terms(new, covariates, offset)
+    names, needs_offset = list(result.data.covariates), result.data.offset is not None
+    if set(data.covariates) != set(names) or (offset is not None) != needs_offset:
+        raise ValueError(
+            f"the fit had the covariates {preview(names, 20)} and {'an' if needs_offset else 'no'} "
+            "offset: give the same for these rows"
         )
     if isinstance(family, Categorical) and (new.levels or result.table.levels):
-        new = replace(new, values=_recoded(new, family.levels, result.table.levels))
-    if np.isnan(new.values.data if issparse(new.values) else new.values).sum() == n * d:
-        return np.tile(fit.theta.pi, (n, 1))
-    with naming_cells(new, family):
-        cells = Cells.of(new.values, family, result.effects and Effects(np.ones(n), np.ones(d)))
-    if result.effects:
-        columns = result.effects.columns
-        rows = effects_given(cells, margins(cells), columns)
-        cells = Cells.of(new.values, family, Effects(rows, columns))
-    terms = cells.scoring.coefficients(fit.theta.alpha)
-    scores = steps.row_scores(terms, np.log(fit.theta.pi), cells.sums(fit.columns))
-    return steps.posterior(scores)[0].T
+        data = replace(data, x=_recoded(new, family.levels, result.table.levels))
 
+    def ordered(values: Any) -> Any:
+        return values if values is None or values.shape[1] < d else values[:, order]
 
-def _in_fitted_order(new: Table, names: Array | None) -> Table:
-    if names is None or new.column_names is None or np.array_equal(names, new.column_names):
-        return new
-    fitted, found = set(names), {name: index for index, name in enumerate(new.column_names)}
-    if fitted != set(found):
-        raise ValueError(
-            f"the columns are not the fitted ones. Absent: {preview(sorted(fitted - set(found)))}; "
-            f"unknown: {preview(sorted(set(found) - fitted))}. Give an absent column as NaN"
-        )
-    if not len(names) == len(found) == len(new.column_names):
-        raise ValueError("column names are repeated, so the columns must be in the fitted order")
-    order = [found[name] for name in names]
-    return replace(new, values=new.values[:, order], column_names=names)
+    terms = {name: ordered(data.covariates[name]) for name in names}
+    return Data(ordered(data.x), terms, ordered(data.offset))
 
 
 def _recoded(new: Table, levels: tuple[float, ...], words: tuple[str, ...] | None) -> Array:

@@ -7,13 +7,17 @@ import xarray as xr
 from scipy.special import ndtr
 
 from lbmlib.arrays import Array
-from lbmlib.families.catalogue import family_from_data, family_to_data
 from lbmlib.families.categorical import Categorical
 from lbmlib.fit.fitting import Result, level_names
+from lbmlib.fit.misfit import misfit
+from lbmlib.fit.stability import stability
+from lbmlib.fit.stored_model import add_model, model_of, rivals_of
 from lbmlib.fit.tables.table import Table, as_names
 from lbmlib.fit.trust import verdict
-from lbmlib.inference.cells import Cells, Effects
-from lbmlib.inference.degrees import group_effects, per_cell
+from lbmlib.inference.cells import Cells
+from lbmlib.inference.regression.layering import cells_of
+from lbmlib.inference.regression.model import Data
+from lbmlib.inference.regression.reporting import coefficients, reported
 from lbmlib.inference.scoring import standardised_residuals
 from lbmlib.inference.uncertainty.covariance import uncertainty
 from lbmlib.inference.uncertainty.intervals import intervals
@@ -28,21 +32,21 @@ NORMAL_SCORES = np.linspace(-2.5, 2.5, 41)
 
 
 def to_dataset(result: Result) -> xr.Dataset:
-    table, family, fit, trials, effects = result
-    cells, theta = Cells.of(table.values, family, effects), fit.theta
+    table, data, model, fit, trials = result[:5]
+    cells, family, theta = cells_of(model, data), model.family, fit.theta
     spread = uncertainty(cells, fit)
-    shown = per_cell(cells, theta, fit.rows, fit.columns)
-    found = intervals(family, theta.groups, shown.vector(), spread.robust)
+    dispersion = float(theta.pi @ spread.dispersion @ theta.rho)
+    # A Gaussian's second statistic shows its tails, which leave a coefficient's variance alone.
+    widening = 1.0 if family.shape else dispersion
+    slopes = coefficients(model, data, fit, widening) if data.covariates else None
+    shown, covariance = reported(model, data, fit, spread.robust, slopes)
+    found = intervals(family, theta.groups, shown.vector(), covariance)
     dataset = xr.Dataset(coords={"normal_score": NORMAL_SCORES})
     if isinstance(family, Categorical):
         words = as_names(level_names(family.levels, table.levels))
         dataset.coords["level"] = words if table.levels else list(family.levels)
 
-    if effects:
-        scales = group_effects(effects, fit.rows, fit.columns)
-        for side, effect, scale, labels in zip(SIDES, effects, scales, fit.labels, strict=True):
-            dataset[f"{side}_effect"] = side, effect / scale[labels]
-            dataset[f"working_{side}_effect"] = side, effect
+    add_model(dataset, result, slopes)
 
     for name, ends in found.items():
         dimensions = {"pi": BLOCK[:1], "rho": BLOCK[1:]}.get(name, (*BLOCK, "level"))
@@ -56,7 +60,6 @@ def to_dataset(result: Result) -> xr.Dataset:
     for name, values in zip(Trial._fields, zip(*trials, strict=True), strict=True):
         dataset[f"search_{name}"] = "trial", list(values)
 
-    dispersion = float(theta.pi @ spread.dispersion @ theta.rho)
     # Missing and over-dispersed cells make a table worth a smaller one.
     worth = (1 - cells.missing / np.prod(cells.shape)) / max(dispersion, 1)
     predicted = expected_mislabelled(family, shown, *np.multiply(cells.shape, worth))
@@ -77,8 +80,6 @@ def to_dataset(result: Result) -> xr.Dataset:
         dataset.attrs[f"{side}_heterogeneity"] = spread.heterogeneity[index]
 
     dataset.attrs.update(
-        family=family.name,
-        family_definition=json.dumps(family_to_data(family)),
         words=json.dumps(table.levels or []),
         elbo=fit.elbo,
         icl=result.icl,
@@ -86,9 +87,12 @@ def to_dataset(result: Result) -> xr.Dataset:
         converged=int(fit.converged),
         information_kept=float(spread.information_kept),
         pooled_dispersion=dispersion,
-        missing_cells=int(cells.missing),
+        missing_cells=int(cells.missing) - dataset.sizes.get("outlier", 0),
+        most_groups=list(result.most_groups),
         reading=table.describe(),
     )
+    dataset.attrs["row_stability"], dataset.attrs["column_stability"] = stability(cells, fit)
+    dataset.attrs["misfit"] = misfit(result, dataset)
     return dataset.assign_attrs(trust=verdict(dataset).answer)
 
 
@@ -110,8 +114,10 @@ def from_dataset(dataset: xr.Dataset) -> Result:
     rows, columns = (dataset[f"{side}_memberships"].values.T for side in SIDES)
     fit = Fit(theta, rows, columns, dataset.elbo, dataset.iterations, bool(dataset.converged))
     tried = zip(*(dataset[f"search_{name}"].values.tolist() for name in Trial._fields), strict=True)
-    effects = None
-    if "row_effect" in dataset:
-        effects = Effects(*(dataset[f"working_{side}_effect"].values for side in SIDES))
-    family = family_from_data(json.loads(dataset.family_definition))
-    return Result(table, family, fit, [Trial(*trial) for trial in tried], effects)
+    # The names of the covariates, and whether there was an offset, are all that is stored of them.
+    names, nothing = dataset.coords.get("covariate", xr.DataArray([])).values, np.empty((0, 0))
+    data = Data(
+        None, dict.fromkeys(names, nothing), nothing if dataset.attrs.get("offset") else None
+    )
+    trials, values_are = [Trial(*trial) for trial in tried], dataset.attrs.get("values_are", "")
+    return Result(table, data, model_of(dataset), fit, trials, rivals_of(dataset), values_are)

@@ -5,72 +5,152 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+from scipy.sparse import csr_array, issparse
 from tqdm import tqdm
 
 from lbmlib.arrays import Seed
 from lbmlib.families import Family
+from lbmlib.fit.candidates import Candidate, Values, suited
+from lbmlib.fit.choice import Rival, choose
+from lbmlib.fit.covariates import refuse_collinear
 from lbmlib.fit.tables import Table
-from lbmlib.inference.cells import Cells, Effects, adapted
-from lbmlib.inference.degrees import degree_corrected
+from lbmlib.inference.cells import adapted
+from lbmlib.inference.regression.alternation import Estimate, by_margins
+from lbmlib.inference.regression.layering import cells_of
+from lbmlib.inference.regression.model import Data, Model
 from lbmlib.inference.support import SupportError
 from lbmlib.inference.variational.search import Fit, fit_variational
-from lbmlib.inference.variational.selection import Trial, icl, select, without_empty_groups
+from lbmlib.inference.variational.selection import Trial, select, without_empty_groups
 
 MOST_CLUSTERS = 100  # on one side
 MOST_PARAMETERS = 4000  # over all blocks: intervals decompose a square matrix of this side
+SMALL = 20_000  # cells up to which a dense table is the faster, however many are zeros
+THIN = 0.1  # past that size, a table with fewer non-zero cells than this share is faster sparse
+
+
+class Request(NamedTuple):
+    family: Family | None  # None: choose it
+    groups: tuple[int | None, int | None]
+    max_clusters: int
+    effects: bool | None
+    seed: Seed
 
 
 class Result(NamedTuple):
-    """`fit` is in the units of `family`. A result read from a file has no `table.values`."""
+    """`fit` is in the units of `model`. A result read from a file has no values in its tables."""
 
     table: Table
-    family: Family
+    data: Data  # the table's values, with its covariates
+    model: Model
     fit: Fit
     trials: list[Trial]
-    effects: Effects | None
+    rivals: list[Rival]  # the models compared, best first
+    values_are: str = ""  # what decided those models, if the family was chosen
+    most_groups: tuple[int, int] = (0, 0)  # that a search could reach on each side; 0 if given
+
+    @property
+    def family(self) -> Family:
+        return self.model.family
 
     @property
     def icl(self) -> float:
         return max(trial.icl for trial in self.trials)
 
 
-def fit_table(
-    table: Table,
-    family: Family,
-    groups: tuple[int | None, int | None],
-    max_clusters: int,
-    correct_degrees: bool,
-    seed: Seed,
-) -> Result:
-    family = adapted(family, table.values)
-    rows, columns = _ranges(groups, max_clusters, table.values.shape, family.size)
-    with naming_cells(table, family):
-        cells = (degree_corrected if correct_degrees else Cells.of)(table.values, family)
-    if cells.effects and not cells.effects.rows.any():
-        cells = Cells.of(table.values, family)  # a table of zeros has no degrees to correct
-    if None in groups:
-        with tqdm(desc="Choosing the groups", unit=" fits", delay=2, leave=False) as bar:
-            fit, trials = select(cells, rows, columns, seed, lambda trial: bar.update())
-    else:
-        fit = without_empty_groups(cells, fit_variational(cells, rows[0], columns[0], seed))
-        trials = [Trial(*fit.theta.groups, fit.elbo, icl(cells, fit.elbo, fit.rows, fit.columns))]
-    effects = cells.effects
-    # Intervals come later, from a copy that the caller cannot change. It takes the cells' room.
-    del cells
+def fit_table(table: Table, data: Data, request: Request) -> Result:
+    family = request.family
+    if family and (request.effects or data.has_terms) and not family.link_name:
+        raise ValueError(
+            f"{family.name} has no link, so it takes no degree correction, covariates or offset. "
+            "In a family of your own, add `link: log`, `logit` or `identity`"
+        )
+    if table.levels and (request.effects or data.has_terms):
+        raise ValueError("words take no degree correction, covariates or offset")
+    refuse_collinear(data, bool(request.effects))
+    with naming_cells(table):
+        if family and _is_plain(family, data, request):
+            estimate, values_are = _plain(family, data, request), ""
+            rivals = [Rival.of(estimate, estimate.icl)]
+        else:
+            estimate, rivals, values_are = _chosen(table, data, request)
+    most = (0, 0)
+    if None in request.groups:
+        ranges = _ranges(request, estimate.model.family.size, table.values.shape)
+        most = tuple(
+            own[-1] * (len(own) > 1 or not given)
+            for own, given in zip(ranges, request.groups, strict=True)
+        )  # type: ignore[assignment]
+    # Intervals come later, from a copy that the caller cannot change.
     table = replace(table, values=table.values.copy())
-    return Result(table, family, fit, trials, effects)
+    return Result(table, replace(data, x=table.values), *estimate, rivals, values_are, most)
+
+
+def _is_plain(family: Family, data: Data, request: Request) -> bool:
+    """Whether nothing but groups and blocks depends on the groups."""
+    if family.estimated or data.has_terms:
+        return False
+    return not request.effects or family.takes_degree_correction
+
+
+def _plain(family: Family, data: Data, request: Request) -> Estimate:
+    model = by_margins(data, family) if request.effects else Model(adapted(family, data.x))
+    rows, columns = _ranges(request, model.family.size, data.x.shape)
+    cells = cells_of(model, data)
+    if None not in request.groups:
+        fit = fit_variational(cells, rows[0], columns[0], request.seed)
+        return Estimate.of(model, cells, without_empty_groups(cells, fit))
+    with _progress() as bar:
+        fit, trials = select(cells, rows, columns, request.seed, lambda trial: bar.update())
+    charge = model.charge(cells.shape, cells.observed)
+    return Estimate(model, fit, [trial._replace(icl=trial.icl - charge) for trial in trials])
+
+
+def _chosen(table: Table, data: Data, request: Request) -> tuple[Estimate, list[Rival], str]:
+    values = Values.of(data.x)
+    _ranges(request, 1, data.x.shape)  # refuses a bad request before any work
+    data = replace(data, x=_in_fastest_form(data.x, values))
+    if request.family:
+        candidates = [Candidate(request.family, bool(request.effects))]
+    else:
+        candidates = suited(data, values, bool(table.levels), request.effects)
+    with _progress() as bar:
+        estimate, rivals = choose(
+            data,
+            values,
+            candidates,
+            lambda size, shape: _ranges(request, size, shape),
+            np.random.default_rng(request.seed),
+            lambda trial: bar.update(),
+        )
+    described = "words" if table.levels else values.describe()
+    return estimate, rivals, "" if request.family else described
+
+
+def _in_fastest_form(x: Any, values: Values) -> Any:
+    if x.shape[0] * x.shape[1] <= SMALL:
+        return x.toarray() if issparse(x) else x
+    return (
+        csr_array(x)
+        if values.zeros > 1 - THIN and not issparse(x) and not np.isnan(x).mean() > THIN
+        else x
+    )
+
+
+def _progress() -> tqdm:
+    return tqdm(desc="Choosing the groups", unit=" fits", delay=2, leave=False)
 
 
 @contextmanager
-def naming_cells(table: Table, family: Family) -> Iterator[None]:
+def naming_cells(table: Table) -> Iterator[None]:
     """Puts the table's names in a SupportError."""
     try:
         yield
     except SupportError as error:
         row, column = place(table, error.row, error.column)
-        raise SupportError(error.value, row, column, family) from None
+        raise SupportError(error.value, row, column, error.family) from None
 
 
 def place(table: Table, row: int, column: int) -> list[str]:
@@ -87,10 +167,9 @@ def level_names(codes: Iterable[float], words: tuple[str, ...] | None) -> list[s
     ]
 
 
-def _ranges(
-    groups: tuple[int | None, int | None], max_clusters: int, shape: tuple[int, int], size: int
-) -> list[range]:
-    """The numbers of row groups, and of column groups, to try."""
+def _ranges(request: Request, size: int, shape: tuple[int, int]) -> list[range]:
+    """The numbers of row groups, and of column groups, to try with `size` parameters a block."""
+    groups, max_clusters = request.groups, request.max_clusters
     for count in *(count for count in groups if count is not None), max_clusters:
         if not isinstance(count, Integral) or count < 1:
             raise ValueError(f"a number of clusters is a whole number from 1 up, not {count!r}")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from lbmlib.fit.explanation import at_limit
 from lbmlib.inference.uncertainty.covariance import OVERDISPERSED
 
 HEADLINES = {
@@ -38,7 +39,10 @@ def verdict(fit: xr.Dataset) -> Verdict:
     rivals = int((fit["search_icl"] > fit.icl - CLOSE_ICL).sum()) - 1
     undivided, searched = min(side.size for side in sizes) == 1, fit.sizes["trial"] > 1
     small = int(cells < FEW_CELLS)
+    misfit, limit = fit.attrs.get("misfit", ""), at_limit(fit)
     findings = [
+        (2 * bool(misfit), misfit),
+        (int(bool(limit)), limit),
         (2 * (not fit.converged), "The fit did not converge. Try fewer groups, or another seed."),
         (
             max(_grade(low, MISLABELLED_ON_BOTH_SIDES), _grade(high, MISLABELLED_ON_ONE_SIDE)),

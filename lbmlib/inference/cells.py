@@ -79,7 +79,7 @@ class Cells:
 
 def adapted(family: Family, x: Any) -> Family:
     """The family with the levels or the units of the table's observed cells."""
-    if isinstance(family, OneParameterFamily):
+    if type(family) is OneParameterFamily:
         return family
     table = stored(x)
     absent = ~np.isfinite(table.values)

@@ -17,7 +17,7 @@ class SupportError(ValueError):
     """A value that the family cannot produce."""
 
     def __init__(self, value: float, row: Any, column: Any, family: Family) -> None:
-        self.value, self.row, self.column = value, row, column
+        self.value, self.row, self.column, self.family = value, row, column, family
         super().__init__(
             f"row {row}, column {column} holds {value:.12g}, but {family.name} takes "
             f"{family.support_text}, where its density is finite: mend the cell, mark it "

@@ -16,7 +16,7 @@ from lbmlib.io.files import DRAFT, PathLike, replacing
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSIONS = {"matrices": 1, "fits": 1, "probes": 1, "estimates": 1, "covariance": 1, "fit": 1}
+FORMAT_VERSIONS = {"matrices": 1, "fits": 1, "probes": 1, "estimates": 1, "covariance": 1, "fit": 2}
 LIBRARIES = ["lbmlib", "numpy", "scipy", "xarray", "netCDF4"]
 Variables = Mapping[str, tuple[tuple[str, ...], Array]]
 

@@ -111,7 +111,7 @@ def test_the_table_is_never_replaced(table, tmp_path, capsys):
     [
         (["--family", "binomial", "--constant", "trials=8"], "row '=1+1', column 'd' holds 9"),
         (["--family", "poison"], "unknown family"),
-        (["--family", "gaussian", "--degree-corrected"], "degree correction"),
+        (["--family", "categorical", "--degree-corrected"], "degree correction"),
         (["--row-clusters", "0"], "whole number"),
     ],
 )

@@ -1,5 +1,6 @@
 """The report of one fitted table, and the tables that it shares with the CSV files."""
 
+import json
 from base64 import b64encode
 from io import BytesIO
 from typing import Any
@@ -9,6 +10,7 @@ import xarray as xr
 
 from lbmlib.display.html import render
 from lbmlib.display.style import styled
+from lbmlib.fit.explanation import about_coefficients, about_model, at_limit
 from lbmlib.fit.report.figures import CHARTS, PICTURES, SIDES, draw
 from lbmlib.fit.trust import verdict
 
@@ -44,6 +46,12 @@ def page(fit: xr.Dataset, values: Any, title: str) -> str:
         sizes=fit.sizes,
         corrected="row_effect" in fit,
         verdict=verdict(fit),
+        at_limit=at_limit(fit),
+        model={
+            "sentences": about_model(fit),
+            "coefficients": about_coefficients(fit),
+            "candidates": json.loads(fit.attrs.get("candidates", "[]")),
+        },
         images={kind: _png(kind, fit, values) for kind in kinds},
         blocks=block_table(fit).to_dict("records"),
         groups={

@@ -63,12 +63,7 @@ def _check(x: Any) -> None:
         raise TableError(f"Cells must be real numbers or words, not {x.dtype}.")
 
 
-def _from_array(
-    x: np.ndarray,
-    categorical: bool,
-    rows: np.ndarray | None = None,
-    columns: np.ndarray | None = None,
-) -> Table:
+def _from_array(x: np.ndarray, categorical: bool, rows: Any = None, columns: Any = None) -> Table:
     def place(row: int, column: int) -> str:
         names = (row, rows), (column, columns)
         return "row {}, column {}".format(*(i if n is None else repr(n[i]) for i, n in names))

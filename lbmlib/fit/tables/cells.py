@@ -140,7 +140,6 @@ def _spelling(cells: Cells, truth: int) -> str:
 
 def _codes(cells: Cells) -> tuple[np.ndarray, tuple[str, ...]]:
     levels = tuple(sorted(cells.vocabulary()))
-    code = {level: position for position, level in enumerate(levels)}
-    values = np.full(cells.text.shape, np.nan)
+    code, values = {level: at for at, level in enumerate(levels)}, np.full(cells.text.shape, np.nan)
     values[cells.present] = [code[tidy(word)] for word in cells.text[cells.present]]
     return values, levels

@@ -20,9 +20,19 @@ class TableError(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A float64 ndarray or `csr_array` whose NaN are missing cells, and how it was read.
+    """A checked matrix with its names, as `read_table` and `as_table` return it.
 
-    When the cells were words, `values` holds their positions in `levels`.
+    Parameters
+    ----------
+    values : float64 ndarray or csr_array of shape (n, d)
+        NaN is missing. When the cells were words, these are their positions in `levels`.
+    row_names, column_names, levels, notes : sequences of str
+        The n and the d names, or None; the words, or None; and the decisions made in reading.
+
+    Examples
+    --------
+    >>> lbmlib.as_table([["red", "blue"]], categorical=True).levels
+    ('blue', 'red')
     """
 
     values: Any
@@ -36,12 +46,9 @@ class Table:
         dense = isinstance(self.values, np.ndarray)
         missing = np.isnan(self.values if dense else self.values.data).sum()
         rows, columns = self.values.shape
-        lines = [
-            f"Read {rows} rows x {columns} columns{'' if dense else ' (sparse)'}.",
-            f"Row names: {preview(self.row_names)}.",
-            f"Column names: {preview(self.column_names)}.",
-            f"Missing cells: {missing}.",
-        ]
+        shape = f"Read {rows} rows x {columns} columns{'' if dense else ' (sparse)'}."
+        lines = [shape, f"Row names: {preview(self.row_names)}."]
+        lines += [f"Column names: {preview(self.column_names)}.", f"Missing cells: {missing}."]
         levels = [f"Categories: {preview(self.levels)}."] if self.levels else []
         return "\n".join([*lines, *levels, *self.notes])
 

@@ -19,6 +19,10 @@ from lbmlib.inference.variational.starts import Spectrum
 SEARCH_ITERATIONS = 20  # a model with groups to spare creeps for long, and gains little
 LARGEST_TERM = 1e16  # of a log-likelihood: past it, double precision loses whole nats
 NEIGHBOURS = (1, 1), (1, 0), (0, 1), (-1, 0), (0, -1)
+PATIENCE = 8  # a climb goes on while this many more of its last gain would beat a rival model
+RETRIES = 6  # fruitless rounds of fresh moves after which a small table's climb ends
+SMALL = 100_000  # cells up to which a table gets those rounds
+STRIDE_GAIN = 3  # times what ICL charges for it: a split that promises so much is made at once
 LEAPS = (2, 2), (4, 4)  # tried before giving up: some structure shows only with several groups
 
 
@@ -55,59 +59,141 @@ def select(
     column_range: range,
     rng: Seed = None,
     progress: Callable[[Trial], object] = lambda trial: None,
+    start: Fit | None = None,
+    to_beat: float = -math.inf,
+    afresh: bool = True,
 ) -> tuple[Fit, list[Trial]]:
-    """Climbs ICL over (g, m) by splits and merges. Gives the best fit and all that was tried."""
-    if abs(cells.log_base) > LARGEST_TERM:
+    """Climbs ICL over (g, m) by splits and merges. Gives the best fit and all that was tried.
+
+    It climbs from the fewest groups if `afresh`, and from `start` if that is better. A climb that
+    cannot reach the ICL `to_beat` ends early.
+    """
+    if abs(cells.log_base) > LARGEST_TERM and len(row_range) * len(column_range) > 1:
         raise ValueError(
             f"the values are so large for {cells.family.name} that rounding would choose the "
             "groups: give their numbers, or use the gaussian family"
         )
-    rng = np.random.default_rng(rng)
-    spectrum = Spectrum(cells, rng)
-    optima: dict[tuple[int, int], Optimum] = {}
-    trials: dict[tuple[int, int], Trial] = {}
+    climb = Climb(cells, row_range, column_range, np.random.default_rng(rng), progress)
+    if start and climb.allows(*start.theta.groups):
+        climb.attempt(*start.theta.groups, [(start.rows, start.columns)], fresh=afresh)
+    if afresh or not climb.trials:
+        climb.attempt(row_range[0], column_range[0], [])
+    if len(row_range) * len(column_range) > 1:
+        climb.ascend(to_beat)
+    return climb.finished(to_beat if afresh or climb.is_small else math.inf), sorted(
+        climb.trials.values()
+    )
 
-    def attempt(g: int, m: int, starts: list[tuple[Array, Array]]) -> None:
-        if (g, m) not in trials:
-            starts += zip(*spectrum.starts(g, m, search.batch_size(cells, g, m) // 2), strict=True)
+
+class Climb:
+    """The best rough optimum met at each (g, m)."""
+
+    def __init__(
+        self,
+        cells: Cells,
+        row_range: range,
+        column_range: range,
+        rng: np.random.Generator,
+        progress: Callable[[Trial], object],
+    ) -> None:
+        self.cells, self.rng, self.progress = cells, rng, progress
+        self.ranges, self.spectrum = (row_range, column_range), Spectrum(cells, rng)
+        self.is_small = math.prod(cells.shape) <= SMALL
+        self.optima: dict[tuple[int, int], Optimum] = {}
+        self.trials: dict[tuple[int, int], Trial] = {}
+
+    def allows(self, g: int, m: int) -> bool:
+        return g in self.ranges[0] and m in self.ranges[1]
+
+    @property
+    def best(self) -> Trial:
+        return max(self.trials.values(), key=lambda trial: trial.icl)
+
+    def attempt(
+        self, g: int, m: int, starts: list[tuple[Array, Array]], fresh: bool = True
+    ) -> None:
+        cells = self.cells
+        if fresh:
+            count = max(search.batch_size(cells, g, m) // 2, 1) if g * m > 1 else 1
+            starts = starts + list(zip(*self.spectrum.starts(g, m, count), strict=True))
         rows, columns = map(np.array, zip(*starts, strict=True))
         found = race(cells, rows, columns, most_iterations=SEARCH_ITERATIONS)
         trial = Trial(g, m, found.bound, icl(cells, found.bound, found.rows, found.columns))
-        if (g, m) not in trials or trial.icl > trials[g, m].icl:
-            optima[g, m], trials[g, m] = found, trial
-        progress(trial)
+        if (g, m) not in self.trials or trial.icl > self.trials[g, m].icl:
+            self.optima[g, m], self.trials[g, m] = found, trial
+        self.progress(trial)
 
-    def best() -> tuple[int, int]:
-        return max(trials, key=lambda groups: trials[groups].icl)
+    def ascend(self, to_beat: float) -> None:
+        """Moves on from the best so far, until that has failed several times in a row."""
+        failures = 0
+        while True:
+            here = self.best
+            g, m = here[:2]
+            sides = moves(self.cells, self.optima[g, m].rows, self.optima[g, m].columns)
+            self._stride(sides)
+            if self.best.icl < here.icl + 1:
+                self._neighbours(sides, again=failures > 0)
+            for more_rows, more_columns in LEAPS:
+                leap = (
+                    min(g + more_rows, self.ranges[0][-1]),
+                    min(m + more_columns, self.ranges[1][-1]),
+                )
+                if self.best == here and leap not in self.trials:
+                    self.attempt(*leap, [])
+            gain = self.best.icl - here.icl
+            failures = 0 if gain > 1 else failures + 1
+            # Local optima abound where there are many groups, and few cells to each.
+            retries = min(RETRIES, (g + m) // 3) if self.is_small else 0
+            if failures > retries or self.best.icl + PATIENCE * max(gain, 3) < to_beat:
+                return
 
-    attempt(row_range[0], column_range[0], [])
-    explored: dict[tuple[int, int], float] = {}
-    while trials[here := best()].icl > explored.get(here, -math.inf) + 1:
-        explored[here], (g, m) = trials[here].icl, here
-        count = search.batch_size(cells, g, m) // 2
-        sides = moves(cells, optima[here].rows, optima[here].columns)
-        rows, columns = (_resized(side, count, rng) for side in sides)
+    def _stride(self, sides: tuple[Moves, Moves]) -> None:
+        """Halves at once all the groups that plainly hold more than one."""
+        groups = [len(side.prospects.rows) for side in sides]
+        halved = []
+        for side, allowed, others in zip(sides, self.ranges, groups[::-1], strict=True):
+            rows, halves = side.prospects.rows, side.prospects.halves
+            blocks = others * self.cells.family.size * math.log(self.cells.observed) / 2
+            excess = side.prospects.split_gains - STRIDE_GAIN * (blocks + math.log(2) * rows.sum(1))
+            split = np.argsort(-excess)[: min((excess > 0).sum(), allowed[-1] - len(rows))]
+            halved.append(np.vstack([rows, halves[split]]))
+            halved[-1][split] -= halves[split]
+        g, m = map(len, halved)
+        if g + m > sum(groups) + 2 and (g, m) not in self.trials:
+            self.attempt(g, m, [(halved[0], halved[1])], fresh=False)
+
+    def _neighbours(self, sides: tuple[Moves, Moves], again: bool) -> None:
+        g, m = (len(side.prospects.rows) for side in sides)
+        count = search.batch_size(self.cells, g, m) // 2
+        rows, columns = (_resized(side, count, self.rng) for side in sides)
         for more_rows, more_columns in NEIGHBOURS:
-            if g + more_rows in row_range and m + more_columns in column_range:
+            if self.allows(*(there := (g + more_rows, m + more_columns))):
                 starts = list(product(rows[more_rows], columns[more_columns]))
-                attempt(g + more_rows, m + more_columns, starts[:: 1 + len(starts) // 5])
-        for more_rows, more_columns in LEAPS:
-            leap = min(g + more_rows, row_range[-1]), min(m + more_columns, column_range[-1])
-            if best() == here and leap not in trials:
-                attempt(*leap, [])
+                fresh = again or there not in self.trials
+                self.attempt(*there, starts[:: 1 + len(starts) // 5], fresh)
+        if again:
+            swapped = [(moved, columns[0][0]) for moved in sides[0].swaps(2 * count, self.rng)]
+            swapped += [(rows[0][0], moved) for moved in sides[1].swaps(2 * count, self.rng)]
+            self.attempt(g, m, swapped)
 
-    # The search's fits are rough, so the choice is made among finished ones.
-    finished: dict[tuple[int, int], Fit] = {}
-    while (here := best()) not in finished:
-        fresh = search.fit_variational(cells, *here, rng, known=optima[here])
-        kept = search.finish(cells, optima[here].rows, optima[here].columns)
-        del trials[here]
-        for fit in (without_empty_groups(cells, fit) for fit in (fresh, kept)):
-            groups = fit.theta.groups
-            trial = Trial(*groups, fit.elbo, icl(cells, fit.elbo, fit.rows, fit.columns))
-            if groups not in finished or trial.icl > trials[groups].icl:
-                finished[groups], trials[groups] = fit, trial
-    return finished[here], sorted(trials.values())
+    def finished(self, to_beat: float) -> Fit:
+        """The climb's fits are rough, so the choice is made among finished ones.
+
+        Those that come near `to_beat` get fresh starts as well.
+        """
+        cells, trials = self.cells, self.trials
+        finished: dict[tuple[int, int], Fit] = {}
+        while (here := self.best[:2]) not in finished:
+            rough, is_rival = self.optima[here], trials.pop(here).icl > to_beat - 10 * PATIENCE
+            fits = [search.finish(cells, rough.rows, rough.columns)]
+            if is_rival and here != (1, 1):
+                fits.append(search.fit_variational(cells, *here, self.rng, known=rough))
+            for fit in (without_empty_groups(cells, fit) for fit in fits):
+                groups = fit.theta.groups
+                trial = Trial(*groups, fit.elbo, icl(cells, fit.elbo, fit.rows, fit.columns))
+                if groups not in finished or trial.icl > trials[groups].icl:
+                    finished[groups], trials[groups] = fit, trial
+        return finished[here]
 
 
 def _resized(side: Moves, count: int, rng: np.random.Generator) -> dict[int, Array]:

@@ -13,7 +13,14 @@ from pydantic import ValidationError
 
 from lbmlib.arrays import Array
 from lbmlib.families import Family, OneParameterFamily, get_family
-from lbmlib.families.catalogue import EXTENSIONS, built_in, define_family, family_to_data
+from lbmlib.families.catalogue import (
+    EXTENSIONS,
+    FOR_TABLES,
+    Constants,
+    built_in,
+    define_family,
+    family_to_data,
+)
 from lbmlib.families.check import check_density, check_sampler
 from lbmlib.families.formula import number
 from lbmlib.families.spec import FamilySpec, Support
@@ -95,7 +102,7 @@ def read_families(path: PathLike) -> dict[str, FamilySpec]:
 
 
 def checked_family(
-    name: str, own: Mapping[str, FamilySpec], constants: Mapping[str, float] | None = None
+    name: str, own: Mapping[str, FamilySpec], constants: Constants | None = None
 ) -> Family:
     """A built-in family or one of the user's `own`, with its density and sampler checked."""
     if name not in (known := [*built_in(), *EXTENSIONS, *own]):
@@ -116,7 +123,8 @@ def designs(config: Config, statement_ids: Iterable[str]) -> list[Design]:
         checked_family(name, config.families)
     for name, dataset in config.datasets.items():
         with about(f"datasets.{name}.family"):
-            checked_family(dataset.family, config.families, dataset.constants)
+            if dataset.family in config.families or dataset.family not in ("auto", *FOR_TABLES):
+                checked_family(dataset.family, config.families, dataset.constants)
     for name in config.run or []:
         if name not in config.scenarios:
             raise ConfigError(f"run: {unknown('scenario', name, config.scenarios)}")

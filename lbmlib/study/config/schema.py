@@ -149,11 +149,17 @@ class Dataset(Section):
     """A table of your own, fitted as by `lbmlib fit` into `reports/<study>/datasets/<name>`."""
 
     path: str = Field(description="The table's file.")
-    family: Name = Field(description="A built-in family, or one under `families`.")
-    constants: dict[str, Number] = Field({}, description="Values for the family's constants.")
+    family: Name = Field("auto", description="A built-in family, one under `families`, or `auto`.")
+    constants: dict[str, Literal["estimate"] | Number] = Field(
+        {}, description="For each of the family's constants, a value or `estimate`."
+    )
     row_clusters: Count | None = Field(None, description="Absent: chosen by ICL.")
     column_clusters: Count | None = Field(None, description="Absent: chosen by ICL.")
-    degree_corrected: bool = Field(False, description="For `poisson`.")
+    degree_corrected: bool | None = Field(
+        None, description="Row and column effects. Absent: chosen under `auto`, and else off."
+    )
+    covariates: dict[str, str] = Field({}, description="By name, each covariate's file.")
+    offset: str | None = Field(None, description="The offset's file.")
     options: list[str] = Field([], description="More options of `lbmlib fit`, as [--drop, id].")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from lbmlib.arrays import Array
 from lbmlib.families import Family
 from lbmlib.inference.uncertainty.intervals import intervals, quantities
-from lbmlib.model.labels import align_each
+from lbmlib.model.labels import adjusted_rand, align_each
 from lbmlib.model.parameters import Parameters
 from lbmlib.study.config.design import MATRIX
 
@@ -51,26 +51,6 @@ def _only_at(where: Array, part: Variable) -> Variable:
     values = np.full((len(where), *part.values.shape[1:]), np.nan)
     values[where] = part.values
     return Variable(part.dimensions, values)
-
-
-def adjusted_rand(true: Array, labels: Array, groups: int) -> Array:
-    """Hubert and Arabie's index for stacks (count, n): 1 for equal partitions, 0 by chance.
-
-        (both - chance) / ((first + second) / 2 - chance),  chance = first second / all
-
-    counts the pairs of items that are together in both partitions, in the first, in the second.
-    """
-    count, n = true.shape
-    cells = (np.arange(count)[:, None] * groups + true) * groups + labels
-    shared = np.bincount(cells.ravel(), minlength=count * groups**2).reshape(count, groups, groups)
-
-    def pairs(sizes: Array) -> Array:
-        return (sizes * (sizes - 1) / 2).reshape(count, -1).sum(1)
-
-    both, first, second = pairs(shared), pairs(shared.sum(2)), pairs(shared.sum(1))
-    chance = first * second / (n * (n - 1) / 2)
-    room = (first + second) / 2 - chance
-    return np.divide(both - chance, room, out=np.ones(count), where=room > 0)
 
 
 def aligned(

@@ -11,8 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import lbmlib
 from lbmlib.io.netcdf import open_result, save_pieces
+from lbmlib.model.labels import adjusted_rand
 from lbmlib.study.stages import stack
-from lbmlib.study.stages.align import adjusted_rand
 from lbmlib.study.stages.fit import fit_chunk
 from lbmlib.study.stages.gather import Gathered, gather
 from lbmlib.study.stages.simulate import simulate_chunk

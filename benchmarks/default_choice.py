@@ -1,0 +1,130 @@
+"""Does the default find one group where there is none, and the planted groups where there are?
+
+    python benchmarks/default_choice.py [--tables 400] [--seed 0]
+
+Each table draws its kind of values, its size, and whether it has effects, outliers and units.
+"The right model" is the named family with the true effects, given the table before it was spoilt.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.metrics import adjusted_rand_score
+
+from lbmlib import LatentBlockModel, get_family
+
+Rng = np.random.Generator
+
+
+class Kind(NamedTuple):
+    draw: Callable[[Rng, np.ndarray, float], np.ndarray]  # from predictors and a spread in (0, 1)
+    family: Any
+    open_ended: bool = True  # it can have outliers
+    has_units: bool = False
+
+
+def _counts(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
+    size = 10 ** (0.7 - 1.2 * spread)
+    return rng.negative_binomial(size, size / (size + 4 * np.exp(u)))
+
+
+def _weights(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
+    return rng.poisson(0.4 * np.exp(u)) * rng.lognormal(0, 0.2 + spread, u.shape)
+
+
+NEGATIVE_BINOMIAL = get_family("negative_binomial", successes="estimate")
+KINDS = {
+    "0/1": Kind(lambda r, u, s: r.random(u.shape) < expit(1.5 * u - 2 * s), "bernoulli", False),
+    "binomial": Kind(lambda r, u, s: r.binomial(10, expit(u - s)), "binomial", False),
+    "ratings": Kind(
+        lambda r, u, s: np.clip(np.round(r.normal(3 + u, 0.7 + s)), 1, 5), "gaussian", False
+    ),
+    "poisson": Kind(lambda r, u, s: r.poisson(10 ** (2 * s - 0.5) * np.exp(u)), "poisson"),
+    "over-dispersed": Kind(_counts, NEGATIVE_BINOMIAL),
+    "poisson-lognormal": Kind(
+        lambda r, u, s: r.poisson(r.lognormal(1 + u, 0.3 + s)), NEGATIVE_BINOMIAL
+    ),
+    "zero-inflated": Kind(
+        lambda r, u, s: r.poisson(5 * np.exp(u)) * (r.random(u.shape) > 0.6 * s), NEGATIVE_BINOMIAL
+    ),
+    "gaussian": Kind(lambda r, u, s: r.normal(u, 0.5 + s), "gaussian", has_units=True),
+    "student": Kind(
+        lambda r, u, s: u + 0.7 * r.standard_t(5 - 4 * s, u.shape), "gaussian", has_units=True
+    ),
+    "skewed": Kind(
+        lambda r, u, s: u + r.gamma(1 + 2 * s, 0.7, u.shape) - 2, "gaussian", has_units=True
+    ),
+    "gamma": Kind(
+        lambda r, u, s: r.gamma(10 ** (1 - 1.3 * s), np.exp(u)),
+        get_family("gamma", shape="estimate"),
+        has_units=True,
+    ),
+    "lognormal": Kind(lambda r, u, s: r.lognormal(u, 0.4 + 1.5 * s), "lognormal", has_units=True),
+    "weights": Kind(_weights, "tweedie", has_units=True),
+}
+
+
+def draw(name: str, rng: Rng, grouped: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict]:
+    """A table, the same before outliers and units, its row groups, and its features."""
+    kind, n, d = KINDS[name], rng.integers(50, 250), rng.integers(20, 90)
+    g, m = rng.integers(2, 5, 2) if grouped else (1, 1)
+    z, w = rng.integers(g, size=n), rng.integers(m, size=d)
+    u = rng.normal(0, 0.7 * grouped, (g, m))[z][:, w]
+    effects, outliers, units = rng.random(3) < (0.5, 0.35 * kind.open_ended, 0.35 * kind.has_units)
+    if effects:
+        u = (
+            u
+            + rng.normal(0, rng.uniform(0.2, 0.9), (n, 1))
+            + rng.normal(0, rng.uniform(0.2, 0.9), d)
+        )
+    clean = kind.draw(rng, u, rng.random()).astype(float)
+    x = clean.copy()
+    if outliers:
+        count = rng.choice([1, 5, x.size // 100])
+        x.flat[rng.choice(x.size, count)] = np.ceil(
+            np.quantile(np.abs(x), 0.99) * 10 ** rng.uniform(1, 3, count)
+        )
+    if units:
+        x *= 10 ** rng.uniform(-2, 3, d)
+    return x, clean, z, {"effects": effects, "outliers": outliers, "units": units}
+
+
+def trial(seed: int, index: int) -> dict[str, Any]:
+    name, grouped = list(KINDS)[index // 2 % len(KINDS)], bool(index % 2)
+    x, clean, z, features = draw(name, np.random.default_rng([seed, index]), grouped)
+    started = time.process_time()
+    model = LatentBlockModel().fit(x)
+    seconds, counts = time.process_time() - started, True
+    found = model.n_row_clusters_ == 1
+    if grouped:
+        right = LatentBlockModel(family=KINDS[name].family, degree_corrected=features["effects"])
+        counts = adjusted_rand_score(z, right.fit(clean).row_labels_) >= 0.9
+        found = adjusted_rand_score(z, model.row_labels_) >= 0.9
+    chosen = model.candidates_.iloc[0]
+    return {"index": index, "kind": name, "grouped": grouped, **features, "counts": counts} | {
+        "found": found,
+        "seconds": seconds,
+        "chosen": f"{chosen.model}, {chosen.row_clusters} x {chosen.column_clusters}",
+        "true groups": z.max() + 1,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", type=int, default=400)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    trials = pd.DataFrame([trial(options.seed, index) for index in range(options.tables)])
+    counted = trials[trials.counts]
+    print(counted[~counted.found].drop(columns=["counts", "found"]).round(1).to_string(index=False))
+    print(counted.pivot_table("found", "kind", "grouped", ["sum", "count"], margins=True))
+    print("CPU seconds, median and worst tenth:", *trials.seconds.quantile([0.5, 0.9]).round(2))
+
+
+if __name__ == "__main__":
+    main()

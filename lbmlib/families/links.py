@@ -1,0 +1,83 @@
+"""Links: the scale on which effects and covariates add, and alpha as a function on that scale."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lbmlib.arrays import Array
+from lbmlib.families.curve import stretch
+
+if TYPE_CHECKING:
+    from lbmlib.families.one_parameter import OneParameterFamily
+
+KNOT_STEP = 1 / 16  # on the scale of `stretch`: a cubic then errs by about 1e-8
+
+
+class Link:
+    """u = g(mean), for means from `low` to `high`, and h(u), the alpha whose mean is g^-1(u).
+
+    identity: u = mean.   log: u = log(mean - low).   logit: u = log((mean - low) / (high - mean)).
+    """
+
+    def __init__(self, name: str, family: "OneParameterFamily") -> None:
+        from scipy.interpolate import CubicHermiteSpline
+
+        first, last = family.definition["reach"]
+        steps = np.linspace(first, last, max(int((last - first) / KNOT_STEP), 400))
+        alphas = stretch(steps, *family.natural_range)[0]
+        wider = stretch(np.array([first - 5, last + 5]), *family.natural_range)[0]
+        with np.errstate(all="ignore"):
+            alphas, wider = (
+                at[np.isfinite(family.quick_log_partition(at))] for at in (alphas, wider)
+            )
+        self._alpha_ends = min([alphas[0], *wider]), max([alphas[-1], *wider])
+        means = family.mean(alphas)
+        self.name, self.low, self.high = name, round(means[0], 6), round(means[-1], 6)
+        with np.errstate(all="ignore"):
+            knots = self.of_mean(means)
+        rising = np.isfinite(knots) & (knots > np.fmax.accumulate(np.append(-np.inf, knots[:-1])))
+        knots, alphas = knots[rising], alphas[rising]
+        slopes = self.mean(knots)[1] / family.variance(alphas)
+        middle = slice(knots.size // 4, -knots.size // 4)
+        if np.allclose(slopes[middle], slopes[knots.size // 2], 1e-6, 0):  # the canonical link
+            knots, alphas, slopes = (part[middle][[0, -1]] for part in (knots, alphas, slopes))
+        self._spline = CubicHermiteSpline(knots, alphas, slopes)
+        self._knots, self._end_slopes = knots, slopes[[0, -1]]
+        self.ends = self.of_mean(means[rising][[0, -1]])  # of the u that can be told apart
+
+    def of_mean(self, mean: Array) -> Array:
+        """g(mean)."""
+        if self.name == "identity":
+            return mean
+        above = np.log(np.maximum(mean - self.low, 1e-300))
+        return above if self.name == "log" else above - np.log(np.maximum(self.high - mean, 1e-300))
+
+    def mean(self, u: Array) -> tuple[Array, Array]:
+        """g^-1(u), and its derivative."""
+        if self.name == "identity":
+            return u, np.ones_like(u)
+        odds = np.exp(np.minimum(u, 300))
+        if self.name == "log":
+            return self.low + odds, odds
+        above = (self.high - self.low) * odds / (1 + odds)
+        return self.low + above, above / (1 + odds)
+
+    def alpha(self, u: Array) -> Array:
+        """h(u). It goes on in a straight line past its knots."""
+        if self._knots.size == 2:
+            return self._spline.c[-1, 0] + self._end_slopes[0] * (u - self._knots[0])
+        inside = np.clip(u, self._knots[0], self._knots[-1])
+        beyond = (u - inside) * np.where(u < inside, *self._end_slopes)
+        return np.clip(self._spline(inside) + beyond, *self._alpha_ends)
+
+    def slope(self, u: Array) -> Array:
+        """h'(u)."""
+        if self._knots.size == 2:
+            return np.broadcast_to(self._end_slopes[0], np.shape(u))
+        return self._spline(np.clip(u, self._knots[0], self._knots[-1]), 1)
+
+    def bend(self, u: Array) -> Array | float:
+        """h''(u)."""
+        if self._knots.size == 2:
+            return 0.0
+        return self._spline(np.clip(u, self._knots[0], self._knots[-1]), 2)

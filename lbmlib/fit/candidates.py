@@ -1,0 +1,160 @@
+"""The models that suit a table's values."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lbmlib.arrays import Array
+from lbmlib.families import Family, get_family
+from lbmlib.fit.tables import Table, TableError
+from lbmlib.fit.tables.cells import is_word
+from lbmlib.inference.regression.model import Data
+
+MOST_LEVELS = 12  # numbers with more distinct values than this are not categories
+MOST_TRIALS = 200
+LEAST_FOR_UNITS = 8  # rows from which a column's own mean and spread can be estimated
+MOST_DENSE = 20_000_000  # cells up to which a sparse table may be filled in, for a Gaussian
+SKEWED = 3  # positive values whose range is under this factor are as well fitted by a Gaussian
+COARSE = 0.1  # of a column's spread: rounding finer than this does not matter
+
+
+class Candidate(NamedTuple):
+    family: Family
+    effects: bool = False
+    units: bool = False
+    robust: bool = False  # it sets outliers aside
+
+    @property
+    def kind(self) -> tuple[bool, bool, int]:
+        """Models of one kind see the same groups, so only the best of them needs a search."""
+        return self.effects, self.units, self.family.size
+
+
+class Values(NamedTuple):
+    """What the observed cells are like."""
+
+    levels: Array  # the distinct values, or more than MOST_LEVELS of them
+    low: float
+    high: float
+    whole: bool
+    zeros: float  # their share
+
+    @classmethod
+    def of(cls, x: Any) -> "Values":
+        stored = x.data if issparse(x) else x.ravel()
+        unstored = x.shape[0] * x.shape[1] - stored.size
+        present = stored[~np.isnan(stored)]
+        if not present.size + unstored:
+            raise ValueError("every cell of the table is missing")
+        zeros = (np.count_nonzero(present == 0) + unstored) / (present.size + unstored)
+        present = np.append(present, 0.0) if unstored else present
+        levels = np.unique(present[:1000])
+        levels = levels if levels.size > MOST_LEVELS else np.unique(present)
+        return cls(levels, present.min(), present.max(), not (present % 1).any(), zeros)
+
+    def describe(self) -> str:
+        if self.whole and self.low >= 0:
+            return (
+                "0 or 1" if self.high <= 1 else f"whole numbers from {self.low:g} to {self.high:g}"
+            )
+        if self.low >= 0:
+            return "positive numbers" if self.low else "non-negative numbers, with zeros"
+        return f"numbers from {self.low:g} to {self.high:g}"
+
+
+def in_numbers_or_words(read: Callable[[bool], Table]) -> Table:
+    """The table as numbers or, if it is all words, as categories.
+
+    A stray word among numbers is a mistake, and must not turn them into categories.
+    """
+    try:
+        return read(False)
+    except TableError:
+        with suppress(TableError):
+            table = read(True)
+            if table.levels and not any(_is_number(level) for level in table.levels):
+                return table
+        raise
+
+
+def _is_number(text: str) -> bool:
+    return not is_word(text) and any(map(str.isdigit, text))
+
+
+def suited(data: Data, values: Values, are_words: bool, effects: bool | None) -> list[Candidate]:
+    """Each family that can produce the values: with effects, without, or as `effects` says."""
+    if are_words:
+        return [Candidate(get_family("categorical"))]
+    n, d = data.x.shape
+    sides = [False, True] if effects is None else [effects]
+    if effects is None and min(n, d) == 1:
+        sides = [False]
+    found = []
+    for family, robust in _families(data, values):
+        if not family.link_name and (data.has_terms or effects):
+            continue
+        takes_units = family.size == 2 and family.link_name and not data.has_terms
+        for units in [False, True] if takes_units and n >= LEAST_FOR_UNITS and d > 1 else [False]:
+            own = sides if family.link_name else [False]
+            found += [Candidate(family, side, units, robust) for side in own]
+    return found
+
+
+def _families(data: Data, values: Values) -> list[tuple[Family, bool]]:
+    """Families, and whether their tails are open to outliers."""
+    few = values.levels.size <= MOST_LEVELS
+    counts = values.whole and values.low >= 0
+    cells = data.x.shape[0] * data.x.shape[1]
+    if counts and values.high <= 1:
+        return [(get_family("bernoulli"), False)]
+    skewed = values.high > SKEWED * values.low > 0
+    found = []
+    if counts:
+        found += [(get_family("poisson"), True)]
+        found += [(get_family("negative_binomial", successes="estimate"), True)]
+        # Covariates and offsets of counts are meant for a log link.
+        if values.high <= MOST_TRIALS and values.zeros < 0.9 and not data.has_terms:
+            found += [(get_family(get_family("binomial"), trials=values.high), False)]
+    elif values.low == 0:
+        found += [(get_family("tweedie"), True)]
+    elif skewed:
+        found += [(get_family("gamma", shape="estimate"), True)]
+    if skewed and not (counts and few):
+        found += [(get_family("lognormal"), True)]
+    # A Gaussian has no place for a heap of zeros, unless they are merely rounded.
+    heaped = values.low == 0 and values.zeros > (0.4 if counts or few else 0)
+    if not found or not (heaped or (issparse(data.x) and cells > MOST_DENSE)):
+        found += [(get_family("gaussian"), True)]
+    if few and cells >= 5 * values.levels.size and (values.zeros < 0.9 or values.low < 0):
+        found += [(get_family("categorical"), False)]
+    return found
+
+
+def rounding(x: Any, values: Values) -> Array | None:
+    """The step (d,) to which each column is rounded, or None where no column's matters."""
+    ordered = np.sort(x.toarray() if issparse(x) else x, axis=0)
+    gaps = np.diff(ordered, axis=0)
+    smallest = np.where(gaps > 0, gaps, np.inf).min(0, initial=np.inf)
+    observed = np.count_nonzero(~np.isnan(ordered), 0)
+    is_tied = 2 * np.count_nonzero(gaps == 0, 0) >= np.maximum(observed - 1, 1)
+    spreads = np.ma.masked_invalid(ordered).std(0).filled(0)
+    steps = np.where(is_tied, smallest, 1.0 * values.whole)
+    # A constant column shows no step, so it takes the table's finest, or the least spread.
+    known = [*steps[np.isfinite(steps) & (steps > 0)], *spreads[spreads > 0], 1.0]
+    steps[np.isinf(steps)] = 1.0 if values.whole else min(known)
+    if values.low > 0:
+        steps = np.minimum(steps, np.nan_to_num(ordered[0]))  # values stay positive
+    return steps if (steps > COARSE * spreads).any() else None
+
+
+def log_cell_width(candidate: Candidate, values: Values) -> float:
+    """What a cell's log-probability exceeds its log-density by: the log of the levels' spacing."""
+    has_levels = candidate.family.link_name is None and not values.whole
+    return (
+        float(np.log(np.diff(values.levels).min()))
+        if has_levels and values.levels.size > 1
+        else 0.0
+    )

@@ -1,0 +1,73 @@
+"""Whether a family that the user named plainly does not fit, and which would."""
+
+import numpy as np
+import xarray as xr
+
+from lbmlib.families.categorical import Categorical
+from lbmlib.fit.candidates import Candidate, Values, suited
+from lbmlib.fit.choice import Comparison, Sample, describe
+from lbmlib.fit.fitting import Result
+from lbmlib.inference.regression.model import Model
+
+# Rivals are fitted only where one of these signs shows, since that takes longer than a small fit.
+MANY_BLOCKS, FEW_MEMBERS, SCATTER = 12, 5, 1.5
+MARGIN = 20.0  # nats of ICL
+GAIN_PER_CELL = 0.2  # nats: what Poisson loses on counts of 2.2 times its variance
+
+
+def misfit(result: Result, dataset: xr.Dataset) -> str:
+    """The reason and the mend, or nothing.
+
+    The models of "auto" are fitted as one block, and from the fit's own groups. The family is
+    wrong if one block does better than its groups, or if the same groups fit far better.
+    """
+    model, fit = result.model, result.fit
+    if result.values_are or isinstance(model.family, Categorical) or not _is_suspect(dataset):
+        return ""
+    part = Sample.of(result.data, np.random.default_rng(0), even_if_sparse=True)
+    values = Values.of(result.data.x)
+    own = Candidate(model.family, bool(model.effects))
+    comparison = Comparison(part.data, values, [own, *suited(part.data, values, False, None)])
+    blocks = list(comparison.estimates)
+    as_one_block = [comparison.icl(index) for index in range(len(blocks))]
+    comparison.offer(fit.rows[:, part.rows], fit.columns[:, part.columns], always=True)
+
+    best = comparison.ranked()[0]
+    if comparison.icl(best) > comparison.icl(0) + MARGIN + GAIN_PER_CELL * comparison.observed:
+        return _advice(comparison.estimates[best].model, "fits these same groups far better")
+    best, own_best = int(np.argmax(as_one_block)), max(comparison.icl(0), as_one_block[0])
+    # A sample's ICL is too hard on groups that were chosen from the whole table.
+    can_tell = part.data is result.data and fit.theta.groups != (1, 1)
+    if can_tell and as_one_block[best] > own_best + MARGIN:
+        return _advice(blocks[best].model, "fits better with no groups at all")
+    return ""
+
+
+def _is_suspect(dataset: xr.Dataset) -> bool:
+    blocks = dataset.sizes["row_group"] * dataset.sizes["column_group"]
+    sizes = [np.bincount(dataset[f"{side}_labels"]) for side in ("row", "column")]
+    has_strays = any(side.size > 1 and side.min() < FEW_MEMBERS for side in sizes)
+    scatter = dataset.pooled_dispersion, dataset.row_heterogeneity, dataset.column_heterogeneity
+    has_constant_block = "variance" in dataset and bool(dataset["on_boundary"].any())
+    return blocks >= MANY_BLOCKS or has_strays or has_constant_block or max(scatter) > SCATTER
+
+
+def _advice(better: Model, finding: str) -> str:
+    family = better.family
+    options = [f"--family {family.name}"]
+    options += [f"--constant {name}=estimate" for name in family.estimated]
+    if not family.estimated:
+        options += [f"--constant {k}={v:g}" for k, v in getattr(family, "constants", {}).items()]
+    options += ["--degree-corrected"] * bool(better.effects)
+    has_outliers = bool(better.outliers and better.outliers.rows.size)
+    # Only "auto" rescales columns and sets outliers aside.
+    mend = (
+        "--family auto"
+        if better.units or has_outliers
+        else f"--family auto, or {' '.join(options)}"
+    )
+    aside = ", with outliers set aside," * has_outliers
+    return (
+        f"This model does not suit the table: {describe(better)}{aside} {finding}. "
+        f'Fit it again with {mend} (in Python, family="auto").'
+    )

@@ -1,0 +1,215 @@
+"""Groups, and all else in a model, each fitted in turn with the other held fixed."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lbmlib.arrays import Array, finite_log, x_log_y
+from lbmlib.families import Family, OneParameterFamily
+from lbmlib.families.gaussian import Gaussian
+from lbmlib.inference.cells import Cells, adapted
+from lbmlib.inference.degrees import degree_corrected
+from lbmlib.inference.regression import constants, effects, outliers
+from lbmlib.inference.regression.layering import (
+    cells_of,
+    common_scale,
+    grid,
+    kept_values,
+    link_unit,
+    unrounded,
+)
+from lbmlib.inference.regression.model import Data, Model, Shift, SideEffects, Units
+from lbmlib.inference.storage import stored
+from lbmlib.inference.variational.search import Fit, finish
+from lbmlib.inference.variational.selection import Trial, icl, select, without_empty_groups
+
+MOST_TURNS = 8  # of refitting, at one number of groups
+MOST_SEARCHES = 5
+MOVED = 0.01  # a turn that moves less than this share of the memberships is the last
+WORTH_IT = 1.0  # nats
+
+
+class Estimate(NamedTuple):
+    model: Model
+    fit: Fit
+    trials: list[Trial]  # their ICL has the model's charge taken off; the best is the fit's own
+
+    @property
+    def icl(self) -> float:
+        return max(trial.icl for trial in self.trials)
+
+    @classmethod
+    def of(cls, model: Model, cells: Cells, fit: Fit) -> "Estimate":
+        value = icl(cells, fit.elbo, fit.rows, fit.columns)
+        value -= model.charge(cells.shape, cells.observed)
+        return cls(model, fit, [Trial(*fit.theta.groups, fit.elbo, value)])
+
+
+def ungrouped(
+    data: Data,
+    family: Family,
+    with_effects: bool = False,
+    with_units: bool = False,
+    steps: Array | None = None,
+    robust: bool = False,
+) -> Estimate:
+    """The model of a table that is one block. A `robust` one sets outliers aside."""
+    (n, d), model = data.x.shape, Model(adapted(family, data.x), steps=steps)
+    rows, columns = np.ones((1, n)), np.ones((1, d))
+    if with_units:
+        low, high = np.nanquantile(_linear(model, data), [0.2, 0.8], axis=0)
+        model = replace(model, units=_units((low + high) / 2, high - low))
+    if robust:
+        model = outliers.beyond_fences(model, data)
+    model = _rescaled(model, Data(data.x))
+    if isinstance(family, OneParameterFamily) and family.estimated:
+        model = _with_constants(model, data, rows, columns)
+    cells = cells_of(model, Data(data.x))
+    fit = Fit.at(cells, rows, columns)
+    model = effects.with_coefficients(model, data, np.zeros(len(data.covariates)))
+    if with_effects:
+        unit = link_unit(model.family, stored(data.x))
+        sides = SideEffects(np.zeros(n), unit**2), SideEffects(np.zeros(d), unit**2)
+        model = replace(model, effects=sides)
+    return settled(model, data, fit)
+
+
+def by_margins(data: Data, family: Family) -> Model:
+    """Poisson effects that reproduce the margins, charged as a sample from a gamma law."""
+    found = degree_corrected(data.x, family)
+    assert found.effects
+    if not found.effects.rows.any():
+        return Model(family)  # a table of zeros has no degrees to correct
+    sides = []
+    for view, own in zip((found, found.T), found.effects, strict=True):
+        totals, weights = view.sums(np.ones(view.shape[1]))
+        means = np.divide(weights, own, out=np.full(own.size, np.nan), where=own > 0)
+        means = np.nan_to_num(means, nan=np.nanmean(means))
+        expected = means * totals.sum() / means.sum()
+        sides.append(SideEffects(finite_log(own), math.inf, _gamma_charge(totals, expected)))
+    return Model(family, (sides[0], sides[1]))
+
+
+def _gamma_charge(totals: Array, expected: Array) -> float:
+    """log Poisson(T; T) less log negative binomial(T; expected), summed, at the best shape."""
+    from scipy.special import betaln, gammaln
+
+    shapes = np.geomspace(0.01, 1e7, 60)[:, None]
+    saturated = (x_log_y(totals, totals) - totals - gammaln(totals + 1)).sum()
+    mixed = -betaln(shapes, totals + 1) - np.log(shapes + totals)
+    mixed += x_log_y(totals, expected / (shapes + expected)) - shapes * np.log1p(expected / shapes)
+    return float(saturated - mixed.sum(1).max())
+
+
+def settled(model: Model, data: Data, fit: Fit) -> Estimate:
+    """The nearest optimum to a `fit` whose alpha is in the model's family."""
+    best = None
+    for _ in range(MOST_TURNS):
+        model, before = _refitted(model, data, fit), fit
+        cells = cells_of(model, data)
+        fit = without_empty_groups(cells, finish(cells, fit.rows, fit.columns))
+        now = Estimate.of(model, cells, fit)
+        del cells
+        gained = not best or now.icl > best.icl + WORTH_IT / 10
+        best = now if not best or now.icl > best.icl else best
+        same_outliers = True
+        if model.outliers:
+            count, model = model.outliers.rows.size, outliers.unexplained(model, data, fit)
+            same_outliers = abs(model.outliers.rows.size - count) <= count // 10  # type: ignore[union-attr]
+        if same_outliers and not (gained and _has_moved(before, fit)):
+            break
+    assert best
+    return best
+
+
+def regrouped(estimate: Estimate, data: Data, rows: Array, columns: Array) -> Estimate:
+    """The same kind of model, settled from other memberships."""
+    fit = Fit.at(cells_of(estimate.model, data), rows, columns)
+    return settled(estimate.model, data, fit)
+
+
+def searched(
+    estimate: Estimate,
+    data: Data,
+    ranges: list[range],
+    rng: np.random.Generator,
+    progress: Callable[[Trial], object] = lambda trial: None,
+    to_beat: float = -math.inf,
+) -> Estimate:
+    """The best groups within `ranges`. A model that cannot reach `to_beat` is given up early."""
+    tried: dict[tuple[int, int], Trial] = {}
+    best = None
+    for _ in range(MOST_SEARCHES):
+        model, cells = estimate.model, cells_of(estimate.model, data)
+        charge = model.charge(cells.shape, cells.observed)
+        fit, trials = select(
+            cells, ranges[0], ranges[1], rng, progress, estimate.fit, to_beat + charge, not best
+        )
+        del cells
+        tried |= {trial[:2]: trial._replace(icl=trial.icl - charge) for trial in trials}
+        found = tried[fit.theta.groups]
+        is_new = found.icl > estimate.icl + WORTH_IT or _has_moved(estimate.fit, fit)
+        estimate = settled(model, data, fit) if is_new else Estimate(model, fit, [found])
+        gained = not best or estimate.icl > best.icl + WORTH_IT
+        best = estimate if not best or estimate.icl > best.icl else best
+        # A refit that changes little leaves the search's choice as it was.
+        changed = abs(estimate.icl - found.icl) > WORTH_IT
+        hopeless = estimate.icl + 10 * (estimate.icl - found.icl) < to_beat
+        if hopeless or not (gained and changed):
+            break
+    assert best
+    losers = [trial for key, trial in tried.items() if key != best.fit.theta.groups]
+    return best._replace(trials=sorted([t for t in losers if t.icl < best.icl] + best.trials))
+
+
+def _has_moved(before: Fit, after: Fit) -> bool:
+    """Whether the memberships differ, however their groups are numbered."""
+    if before.theta.groups != after.theta.groups:
+        return True
+    for old, new in (before.rows, after.rows), (before.columns, after.columns):
+        if np.abs(old - new[(old @ new.T / new.sum(1)).argmax(1)]).sum() > MOVED * old.shape[1]:
+            return True
+    return False
+
+
+def _refitted(model: Model, data: Data, fit: Fit) -> Model:
+    if model.has_predictor:
+        model = effects.refitted(model, data, fit)
+    elif model.family.estimated:
+        model = _with_constants(model, data, fit.rows, fit.columns)
+    return _rescaled(model, data)
+
+
+def _with_constants(model: Model, data: Data, rows: Array, columns: Array) -> Model:
+    """The constants at which the bound, maximised over the blocks, is highest."""
+    assert isinstance(model.family, OneParameterFamily)
+    table = stored(kept_values(model, data.x))
+    objective = constants.profile(table, rows, columns)
+    return replace(model, family=constants.improved(model.family, objective)[0])
+
+
+def _linear(model: Model, data: Data) -> Array:
+    assert isinstance(model.family, Gaussian)
+    return model.family.linear(unrounded(model, kept_values(model, data.x)))
+
+
+def _units(centres: Array, scales: Array) -> Units:
+    """A column with under two values takes the others' scale."""
+    usual = np.nanmedian(scales[scales > 0]) if (scales > 0).any() else 1.0
+    return Units(np.nan_to_num(centres), np.where(scales > 0, scales, usual))
+
+
+def _rescaled(model: Model, data: Data) -> Model:
+    """A Gaussian's units, from the cells that are not outliers: the columns', then its own."""
+    family = model.family
+    if not isinstance(family, Gaussian):
+        return model
+    if model.units:
+        kept = np.ma.masked_invalid(_linear(model, data))
+        model = replace(model, units=_units(kept.mean(0).filled(0), kept.std(0).filled(0)))
+    y = common_scale(model, unrounded(model, kept_values(model, data.x)))[0]
+    residuals = y - Shift.of(model, data).at(*grid(y.shape))
+    return replace(model, family=replace(family, **vars(adapted(Gaussian(), residuals))))

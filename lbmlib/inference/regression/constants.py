@@ -1,0 +1,126 @@
+"""A family's constants, by profile likelihood."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from lbmlib.arrays import Array
+from lbmlib.families import OneParameterFamily
+from lbmlib.families.curve import stretch
+from lbmlib.inference.storage import Storage
+from lbmlib.inference.support import survey
+
+FIRST_STEP = 0.25  # in the log of a positive constant
+SPAN = 28.0  # and so far it may go in one search: a factor of 1e12
+MOST_STEPS = 80
+ENOUGH = 0.01  # nats: a search ends when it would gain less
+Objective = Callable[[OneParameterFamily], float]
+
+
+def improved(family: OneParameterFamily, objective: Objective) -> tuple[OneParameterFamily, float]:
+    """The family with each of its `estimated` constants at its peak in turn, and the gain."""
+    first = best = _guarded(objective, lambda: family)
+    for name in family.estimated:
+        family, best = _along(family, name, objective, best)
+    return family, best - first
+
+
+def profile(table: Storage, rows: Array, columns: Array) -> Objective:
+    """sum log b + sum_kl N_kl (alpha_kl t_kl - psi(alpha_kl)), at the alpha whose mean is t_kl.
+
+    N_kl and t_kl are a block's size and its mean of t, under the memberships.
+    """
+    absent = np.isnan(table.values)
+    sizes = np.outer(rows.sum(1), columns.sum(1)) - rows @ table.matrix(1.0 * absent) @ columns.T
+    sizes = np.maximum(sizes, 1e-12)
+
+    def objective(family: OneParameterFamily) -> float:
+        log_base = survey(table, family).log_base
+        at_zero = family.statistics(np.zeros(1))[0][0] if table.zeros else 0
+        t = np.where(absent, 0, family.statistics(table.values)[0] - at_zero)
+        means = at_zero + rows @ table.matrix(t) @ columns.T / sizes
+        alpha = _natural(family, means)
+        return log_base + float((sizes * (alpha * means - family.quick_log_partition(alpha))).sum())
+
+    return objective
+
+
+def _natural(family: OneParameterFamily, means: Array) -> Array:
+    """`family.natural` without its large table, which would be built for a single use."""
+    first, last = family.definition["reach"]
+    alphas = stretch(np.linspace(first, last, 500), *family.natural_range)[0]
+    nodes = np.maximum.accumulate(family.mean(alphas))
+    alpha, above = np.interp(means, nodes, alphas), nodes[1:-1].searchsorted(means) + 1
+    for _ in range(4):
+        alpha = alpha + (means - family.mean(alpha)) / family.variance(alpha)
+        alpha = np.clip(alpha, alphas[above - 1], alphas[above])
+    return alpha
+
+
+def _guarded(objective: Objective, make: Callable[[], OneParameterFamily]) -> float:
+    """The objective, or minus infinity where the constants give no law that holds the table."""
+    try:
+        with np.errstate(all="ignore"):
+            value = objective(make())
+    except (ValueError, IndexError, ArithmeticError):
+        return -math.inf
+    return value if math.isfinite(value) else -math.inf
+
+
+def _along(
+    family: OneParameterFamily, name: str, objective: Objective, now: float
+) -> tuple[OneParameterFamily, float]:
+    """A constant that starts positive stays so. One that ends a discrete support stays whole."""
+    start = family.constants[name]
+    is_positive = start > 0 and name not in family.definition.get("signed", ())
+    is_whole = (
+        family.discrete and family.with_constants(**{name: start + 1}).support != family.support
+    )
+
+    def at(position: float) -> OneParameterFamily:
+        value = start * math.exp(position) if is_positive else start + position
+        return family.with_constants(**{name: float(round(value)) if is_whole else value})
+
+    def height(position: float) -> float:
+        too_far = is_positive and abs(position) > SPAN
+        return -math.inf if too_far else _guarded(objective, lambda: at(position))
+
+    least_step = 0.2 / max(at(0).constants[name], 1) if is_whole else 1e-9
+    position, now = _peak(height, now, least_step)
+    if not is_positive:  # it may be a location, whatever sign it ends with
+        signed = [*family.definition.get("signed", ()), name]
+        family = type(family)(family.definition | {"signed": sorted(set(signed))})
+    return at(position), now
+
+
+def _peak(height: Callable[[float], float], now: float, least_step: float) -> tuple[float, float]:
+    """Climbs from 0 by doubling strides, then closes in on the peak by parabolas or halving."""
+    position, step = 0.0, FIRST_STEP
+    for _ in range(MOST_STEPS):
+        below, above = height(position - step), height(position + step)
+        if max(below, above) > now + ENOUGH / 10:
+            direction, reached = (1, above) if above > below else (-1, below)
+            while reached > now + ENOUGH / 10:
+                position, now, step = position + direction * step, reached, 2 * step
+                reached = height(position + direction * step)
+            step /= 4
+        elif now == -math.inf:
+            step *= 1.5  # the table is impossible here: look further afield
+        elif math.isfinite(below + above) and (bend := 2 * now - below - above) > 0:
+            offset = step * (above - below) / (2 * bend)
+            promised = bend * (offset / step) ** 2 / 2
+            reached = height(position + offset) if promised > ENOUGH else -math.inf
+            surprise = abs(reached - now - promised) if promised > ENOUGH else 0
+            if reached > now:
+                position, now = position + offset, reached
+            if surprise < 10 * ENOUGH and bend < 1 / ENOUGH:
+                break
+            step /= 4
+        elif math.isfinite(below + above) or now - max(below, above) < ENOUGH:
+            break  # flat, as the negative binomial is on Poisson counts
+        else:
+            step /= 2
+        if step < least_step:
+            break
+    return position, now

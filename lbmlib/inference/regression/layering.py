@@ -1,0 +1,165 @@
+"""A table under a `Model`, as the `Cells` that every estimator takes."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from lbmlib.arrays import Array
+from lbmlib.families import Family, OneParameterFamily
+from lbmlib.families.gaussian import Gaussian
+from lbmlib.inference.cells import Cells, Effects
+from lbmlib.inference.layers import Layers
+from lbmlib.inference.regression.chebyshev import Chebyshev
+from lbmlib.inference.regression.expansion import Expansion
+from lbmlib.inference.regression.model import Data, Model, Shift
+from lbmlib.inference.storage import Sparse, Storage, stored
+from lbmlib.inference.support import survey
+
+SAMPLE = 2000  # cells whose shifts stand for the table's
+LOW_RANK_ERROR = 1e-6
+
+
+def cells_of(model: Model, data: Data, level: float | None = None) -> Cells:
+    """A block's alpha is that of a cell with o = 0. `log_base` makes it a likelihood of `data.x`.
+
+    `level` is the mean of t about which blocks are expected, if not that of these cells.
+    """
+    family = model.family
+    if isinstance(family, Gaussian) and (is_reworked(model) or model.has_predictor):
+        cells = _gaussian(model, family, data)
+    elif isinstance(family, OneParameterFamily) and model.has_predictor:
+        cells = _linked(family, kept_values(model, data.x), Shift.of(model, data), level)
+    else:
+        cells = Cells.of(kept_values(model, data.x), family)
+    if not model.outliers:
+        return cells
+    return replace(cells, log_base=cells.log_base + model.outliers.log_likelihood)
+
+
+def is_reworked(model: Model) -> bool:
+    return model.units is not None or model.steps is not None
+
+
+def kept_values(model: Model, x: Any) -> Any:
+    """The table with its outliers missing."""
+    if not (model.outliers and model.outliers.rows.size):
+        return x
+    x = x.copy()
+    x[model.outliers.rows, model.outliers.columns] = np.nan
+    return x
+
+
+def unrounded(model: Model, x: Any) -> Array:
+    """A dense table, each value spread evenly over those that round to it.
+
+    Ties would let a Gaussian block's variance vanish. The spreading is the same at every call.
+    """
+    values = x.toarray() if hasattr(x, "toarray") else x
+    if model.steps is None:
+        return values
+    return values + model.steps * np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
+
+
+def common_scale(model: Model, x: Array, j: Any = slice(None)) -> tuple[Array, Array]:
+    """Values of the columns j where they are Gaussian in common units, and the log-Jacobian."""
+    assert isinstance(model.family, Gaussian)
+    y, jacobian = model.family.linear(x), model.family.log_stretch(x)
+    if model.units:
+        centres, scales = model.units.centres[j], model.units.scales[j]
+        return (y - centres) / scales, jacobian - np.log(scales)
+    return y, jacobian
+
+
+def grid(shape: tuple[int, int]) -> tuple[Array, Array]:
+    return np.arange(shape[0])[:, None], np.arange(shape[1])
+
+
+def indices(table: Storage, rows: slice, values: Array) -> tuple[Array, Array]:
+    """The rows and columns of the values in one part of a table, broadcasting to their shape."""
+    if isinstance(table, Sparse):
+        return table.positions(rows, np.ones(values.size, bool))
+    i, j = grid(values.shape)  # type: ignore[arg-type]
+    return i + rows.start, j
+
+
+def _gaussian(model: Model, family: Gaussian, data: Data) -> Cells:
+    """The shift is simply taken off the values."""
+    y, jacobian = common_scale(model, unrounded(model, kept_values(model, data.x)))
+    cells = Cells.of(y - Shift.of(model, data).at(*grid(y.shape)), Gaussian(**asdict(family)))
+    stretch = np.sum(np.broadcast_to(jacobian, y.shape), where=~np.isnan(y))
+    return replace(cells, log_base=cells.log_base + float(stretch))
+
+
+def _linked(family: OneParameterFamily, x: Any, shift: Shift, level: float | None) -> Cells:
+    if shift.cells is None and family.takes_degree_correction:
+        return _exposed(family, x, shift)
+    table = stored(x.toarray() if shift.cells is not None and hasattr(x, "toarray") else x)
+    (n, d), (observed, log_base, [mean]) = table.shape, survey(table, family)
+    parts = [part for part in shift if part is not None]
+    span = Chebyshev(sum(part.min() for part in parts), sum(part.max() for part in parts))
+    rng = np.random.default_rng(0)
+    sample = shift.at(rng.integers(n, size=SAMPLE), rng.integers(d, size=SAMPLE))
+    expansion = Expansion(
+        family, mean if level is None else level, span, sample, link_unit(family, table)
+    )
+    with_t, with_weight = expansion.of_t.shape[1], expansion.of_weight.shape[1]
+    is_low_rank = shift.cells is None
+    # What a sparse table does not store has t(0), which the layers take to be 0.
+    if table.zeros and family.statistics(np.zeros(1))[0][0] != 0:
+        return _linked(family, x.toarray(), shift, level)
+
+    def layers(rows: slice, values: Array) -> list[Array]:
+        o, absent = shift.at(*indices(table, rows, values)), np.isnan(values)
+        t = np.where(absent, 0, family.statistics(values)[0])
+        if is_low_rank and observed == n * d:
+            return [t * function for function in expansion.functions(o, with_t)]
+        functions: list[Any] = [*expansion.functions(o, with_t + with_weight), 1.0]
+        # A layer with a low-rank part stores only what its missing cells take from that.
+        weights = -1.0 * absent if is_low_rank else 1.0 * ~absent
+        made = [t * f for f in functions[:with_t]] + [weights * f for f in functions[with_t:-1]]
+        return made if observed == n * d else [*made, -1.0 * absent]
+
+    left, right = (
+        _factors(expansion, shift) if is_low_rank else (np.ones((1, 1, n)), np.ones((1, d)))
+    )
+    for rows, values in table.parts():
+        reference = family.link.alpha(expansion.overall + shift.at(*indices(table, rows, values)))
+        log_base += float(np.nansum(family.statistics(values)[0] * reference))
+    count = with_t + with_weight + 1
+    weights = Effects(np.ones(n), np.ones(d))
+    all_layers = Layers(table, count, layers, left, right)
+    return Cells(all_layers, expansion.scoring, family, log_base, observed, weights)
+
+
+def link_unit(family: Family, table: Storage) -> float:
+    """A moderate step on the link's scale: the spread of t under the identity, and else 1."""
+    if isinstance(family, Gaussian):
+        return family.scale
+    if family.link_name != "identity":
+        return 1.0
+    t = family.statistics(table.values)[0]
+    return float(np.nanmax(t, initial=0) - np.nanmin(t, initial=0)) / 10 or 1.0
+
+
+def _factors(expansion: Expansion, shift: Shift) -> tuple[Array, Array]:
+    """left (R + 1, Q, n) and right (Q, d) whose products are each B_r(a_i + b_j), and then 1."""
+    rows, columns = (Chebyshev(part.min(), part.max()) for part in shift[:2])
+    sums = (rows.nodes[:, None] + columns.nodes).ravel()
+    at_nodes = np.column_stack(
+        [expansion.span.weights(sums) @ expansion.of_weight, np.ones(sums.size)]
+    )
+    at_nodes = at_nodes.T.reshape(-1, rows.nodes.size, columns.nodes.size)
+    # The functions of b share most of their shape, so a few combinations of the nodes hold them.
+    _, values, shapes = np.linalg.svd(at_nodes.reshape(-1, columns.nodes.size), full_matrices=False)
+    shapes = shapes[values > LOW_RANK_ERROR * values[0]]
+    left = (at_nodes @ shapes.T).mT @ rows.weights(shift.rows).T
+    return np.ascontiguousarray(left), shapes @ columns.weights(shift.columns).T
+
+
+def _exposed(family: OneParameterFamily, x: Any, shift: Shift) -> Cells:
+    """Poisson counts need no expansion: exp(o) is a cell's weight, and x o goes into the base."""
+    cells = Cells.of(x, family, Effects(np.exp(shift.rows), np.exp(shift.columns)))
+    n, d = cells.shape
+    gain = cells.sums(np.ones(d))[0] @ shift.rows + cells.T.sums(np.ones(n))[0] @ shift.columns
+    return replace(cells, log_base=cells.log_base + float(gain))

@@ -1,0 +1,128 @@
+"""From a fit's working parameters to those that users read.
+
+A block's parameter is given for its average row and column, at an offset of 0 and with each
+covariate at its reference. Under a log link that average is of the effects as factors.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lbmlib.arrays import Array
+from lbmlib.families import Interval, OneParameterFamily
+from lbmlib.inference.regression.additive import Additive
+from lbmlib.inference.regression.density import shifted
+from lbmlib.inference.regression.effects import Regression
+from lbmlib.inference.regression.model import Data, Model
+from lbmlib.inference.uncertainty.intervals import Z
+from lbmlib.inference.variational.search import Fit
+from lbmlib.model.parameters import Parameters
+
+FAR = 10  # standard deviations: a covariate so far from 0, such as a year, is taken at its mean
+LEAST_INFORMATION = 0.05  # the share of a coefficient's that uncertain labels are taken to leave
+
+
+def multiplies(model: Model) -> bool:
+    """Whether effects are given as factors of the mean, and not as terms on the link's scale."""
+    return isinstance(model.family, OneParameterFamily) and model.family.link.name == "log"
+
+
+def group_levels(model: Model, fit: Fit) -> list[Array]:
+    """The average effect in each row group (g,) and each column group (m,), on the link's scale."""
+    if not model.effects:
+        return [np.zeros(count) for count in fit.theta.groups]
+    levels = []
+    for side, memberships in zip(model.effects, (fit.rows, fit.columns), strict=True):
+        weights = memberships / (memberships.sum(1, keepdims=True) + 1e-300)
+        if multiplies(model):
+            levels.append(np.log(np.maximum(weights @ np.exp(side.values), 1e-12)))
+        else:
+            levels.append(weights @ side.values)
+    return levels
+
+
+def references(data: Data) -> Array:
+    """The value of each covariate at which blocks are described."""
+    return np.array([y.mean() * (abs(y.mean()) > FAR * y.std()) for y in data.covariates.values()])
+
+
+def reported_alpha(model: Model, data: Data, fit: Fit, alpha: Array) -> Array:
+    """From working alphas (..., g, m, *shape): an estimate's, or draws'."""
+    if not model.has_predictor:
+        return alpha
+    rows, columns = group_levels(model, fit)
+    o = rows[:, None] + columns + model.intercept + model.coefficients @ references(data)
+    moved = shifted(model.family, alpha, o)
+    # A block of zeros has the mean 0 at any scale.
+    return moved if model.family.shape else np.where(model.family.on_boundary(alpha), alpha, moved)
+
+
+class Coefficients(NamedTuple):
+    covariance: Array  # (P, P)
+    on_blocks: Array  # (g, m, P): the change in each reported eta for a change in each coefficient
+
+    def intervals(self, model: Model) -> Interval:
+        half = Z * np.sqrt(self.covariance.diagonal())
+        return Interval(model.coefficients, model.coefficients - half, model.coefficients + half)
+
+
+def coefficients(model: Model, data: Data, fit: Fit, dispersion: float = 1.0) -> Coefficients:
+    """The inverse of the profile information, less what uncertain labels take, times dispersion."""
+    regression = Regression(model, data, fit)
+    scores, weights = regression.linearised()
+    slopes = regression.slopes(Additive(weights, regression.pairs), weights)
+    information, pairs = slopes.information, regression.pairs
+    lost = np.zeros_like(information)
+    for turn, (own, other) in enumerate([(pairs.rows, pairs.columns), (pairs.columns, pairs.rows)]):
+        if model.effects:
+            break  # a row's effect takes up what its covariates could tell of its label
+        # Louis's identity: the variance, over a row's label, of its score for the coefficients.
+        view = (lambda s: s.T) if turn else (lambda s: s)
+        by_group = view(scores).dot(other.indicators)
+        weighted = np.array([
+            view(scores.times(y)).dot(other.indicators).sum(1)
+            - (by_group * view(part.blocks)[own.groups]).sum(1)
+            for y, part in zip(regression.covariates, slopes.explained, strict=True)
+        ])  # fmt: skip
+        expected = np.array([own.by_item(values) for values in weighted])
+        lost += (weighted / own.weights) @ weighted.T - expected @ expected.T
+    kept = np.maximum(1 - lost.diagonal() / information.diagonal(), LEAST_INFORMATION)
+    covariance = np.linalg.inv(information) / np.sqrt(np.outer(kept, kept)) * max(dispersion, 1)
+
+    shares = [side / side.sum(1, keepdims=True) for side in (fit.rows, fit.columns)]
+    explained = [
+        part.blocks + (shares[0] @ part.rows)[:, None] + shares[1] @ part.columns
+        for part in slopes.explained
+    ]
+    means = [y.mean() for y in data.covariates.values()]
+    return Coefficients(covariance, references(data) - means - np.stack(explained, -1))
+
+
+def reported(
+    model: Model, data: Data, fit: Fit, covariance: Array, found: Coefficients | None = None
+) -> tuple[Parameters, Array]:
+    """theta as users read it, and its covariance (P, P) by the delta method."""
+    theta, family = fit.theta, model.family
+    if not model.has_predictor:
+        return theta, covariance
+    alpha, blocks = reported_alpha(model, data, fit, theta.alpha), theta.layout.blocks
+    jacobian = np.eye(len(covariance))
+    along = np.zeros((len(covariance), blocks[..., 0].size))  # d theta / d eta, for each block
+    at = blocks[..., 0], np.arange(along.shape[1]).reshape(theta.groups)
+    if isinstance(family, OneParameterFamily):
+        before, along[at] = _slope(family, theta.alpha), _slope(family, alpha)
+        jacobian[at[0], at[0]] = along[at] / before
+    else:
+        # Moving a Gaussian's mean by o adds -2 o alpha_2 to alpha_1.
+        jacobian[at[0], blocks[..., 1]] = (alpha - theta.alpha)[..., 0] / alpha[..., 1]
+        along[at] = -2 * alpha[..., 1] / family.scale  # type: ignore[attr-defined]
+    covariance = jacobian @ covariance @ jacobian.T
+    if found:
+        moved = along @ found.on_blocks.reshape(along.shape[1], -1)
+        covariance = covariance + moved @ found.covariance @ moved.T
+    return Parameters(theta.pi, theta.rho, alpha), covariance
+
+
+def _slope(family: Any, alpha: Array) -> Array:
+    """d alpha / d eta."""
+    return family.link.slope(family.link.of_mean(family.mean(alpha)))
