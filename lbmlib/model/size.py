@@ -103,7 +103,8 @@ class Outlook:
             d,
             wrong_rows=n * self.rows.error_rate(worth * d),
             wrong_columns=d * self.columns.error_rate(worth * n),
-            doubtful=_doubtful(self.rows, n, d, reach) + _doubtful(self.columns, d, n, reach),
+            doubtful=_doubtful(self.rows, n, d, reach, free)
+            + _doubtful(self.columns, d, n, reach, free),
             members=min(n * theta.pi.min(), d * theta.rho.min()),
             events=worth * n * d * self._events_per_cell,
             mirror_distance=float(distances.min()),
@@ -111,12 +112,14 @@ class Outlook:
         )
 
 
-def _doubtful(side: Side, n: float, d: float, reach: float) -> float:
+def _doubtful(side: Side, n: float, d: float, reach: float, free: int) -> float:
     """The rows whose log-odds for a wrong group some theta within `reach` makes not negligible."""
     weight = 1 / (n * side.pi[side.true]) + 1 / (n * side.pi[side.other])
     # How far the log-odds of a row midway between two groups move, for one standard error of theta.
     leverage = np.sqrt((2 * d * side.exponents + 2) * weight)
-    return n * side.error_rate(d, NEGLIGIBLE + reach * leverage)
+    # Against p_c(theta*), a rival also gains what fitting theta gains: half a chi-square.
+    gain = np.maximum(reach * leverage, free * math.log(2) + leverage**2)
+    return n * side.error_rate(d, NEGLIGIBLE + gain)
 
 
 def grown_until(

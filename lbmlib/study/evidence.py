@@ -9,11 +9,12 @@ import xarray as xr
 from lbmlib.arrays import Array
 from lbmlib.inference.uncertainty.covariance import theoretical_covariance
 from lbmlib.io.netcdf import open_result
-from lbmlib.model.separation import chernoff_exponents, expected_mislabelled
+from lbmlib.model.separation import chernoff_exponents
+from lbmlib.model.size import Obstacles
 from lbmlib.model.symmetry import count_symmetries
 from lbmlib.study.config.design import Design
 
-FEW_MISLABELLED = 0.1
+SETTLED = 0.01  # nats: more than EM leaves ungained when it stops
 
 
 class Evidence:
@@ -106,21 +107,40 @@ class Evidence:
         return count_symmetries(self.thetas[-1])
 
     @cached_property
+    def missed_optima(self) -> Array:
+        """At each size, the share of variational fits that are surely not the maximiser.
+
+        The ELBO at the true labels is the complete likelihood, so the maximum is at least that.
+        """
+        if not {"complete", "variational"} <= set(self.design.estimators):
+            return np.zeros(len(self.sizes))
+        reached, complete = (self.along("objective", name) for name in ("variational", "complete"))
+        return (reached < complete - SETTLED - 1e-12 * np.abs(complete)).sum(1) / self.counts
+
+    @cached_property
+    def obstacles(self) -> list[Obstacles]:
+        """What keeps each size from the limit. A missed optimum counts as a wrong label."""
+        expected = (self.design.obstacles(*size) for size in self.design.sizes)
+        return [
+            found._replace(wrong_rows=found.wrong_rows + missed)
+            for found, missed in zip(expected, self.missed_optima, strict=True)
+        ]
+
+    @cached_property
     def predicted_mislabelled(self) -> Array:
-        """The wrong rows and columns that the Chernoff approximation expects at each size."""
-        pairs = zip(self.thetas, self.design.sizes, strict=True)
-        return np.array(
-            [sum(expected_mislabelled(self.family, theta, *size)) for theta, size in pairs]
-        )
+        """The wrong rows and columns that theory expects at each size."""
+        return np.array([self.design.obstacles(*size).wrong for size in self.design.sizes])
 
     @cached_property
     def leaves_theory(self) -> bool:
-        """Whether the path ends short of exact recovery and is not heading for it (H4 broken)."""
-        exponents = np.array([chernoff_exponents(self.family, theta) for theta in self.thetas])
-        margin = (exponents * self.sizes[:, ::-1] / np.log(self.sizes)).min(1)
-        return bool(len(margin) > 1 and margin[-1] < 1 and margin[-1] <= margin[-2])
+        return leaves_theory(self.design)
 
-    @property
-    def short_of_limit(self) -> bool:
-        """Whether the theory itself says that the largest size is too small to show the limit."""
-        return not self.leaves_theory and self.predicted_mislabelled[-1] > FEW_MISLABELLED
+
+def leaves_theory(design: Design) -> bool:
+    """Whether the path ends short of exact recovery and is not heading for it (H4 broken)."""
+    if len(design.sizes) < 2:
+        return False
+    sizes = np.array(design.sizes[-2:])
+    exponents = [chernoff_exponents(design.family, design.theta(at)) for at in design.sizes[-2:]]
+    before, last = (np.array(exponents) * sizes[:, ::-1] / np.log(sizes)).min(1)
+    return bool(last < 1 and last <= before)

@@ -1,5 +1,6 @@
 """From Monte Carlo draws to a three-way verdict. Not rejecting is never counted as support."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,17 @@ from lbmlib.arrays import Array
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
 RISK = 0.01  # that a band misses the true discrepancy, over all the cells that it looks at
-SHRINKING = 0.75  # a discrepancy under this share of the previous size's is still shrinking
+MISS = 1e-5  # that noise alone keeps a check from support: a study has hundreds of checks
+SHRINKING = 0.9  # a discrepancy under this share of the previous size's least is still shrinking
+
+# Why a check is inconclusive.
+NOTHING = "nothing to measure at these sizes"
+FEW_REPLICATES = "too few replicates"
+TOO_SMALL = "not yet in the limit"
+ONE_SIZE = "not yet in the limit: one size cannot show whether the discrepancy shrinks"
+STILL_SHRINKING = "not yet in the limit: the discrepancy is shrinking"
+
+Draws = Sequence[Array] | Array  # for each size, an array with its replicates on the first axis
 
 
 class Band(NamedTuple):
@@ -19,73 +30,122 @@ class Band(NamedTuple):
     high: Array
 
 
+def at_each_size(band: Callable[[Array], Sequence[float]], draws: Draws) -> Band:
+    """`band` gives one size's estimate, low and high."""
+    return Band(*np.array([band(at_size) for at_size in draws], float).T)
+
+
 def exactly(values: Array | float) -> Band:
     """A discrepancy that is computed, not sampled."""
     values = np.atleast_1d(np.asarray(values, float))
     return Band(values, values, values)
 
 
-def worst(estimates: Array, errors: Array, replicates: int) -> Band:
-    """The largest absolute value among cells (size, cell), by Bonferroni's inequality."""
+def largest(estimates: Array, errors: Array, replicates: int) -> tuple[float, float, float]:
+    """The largest absolute value among cells, with its interval by Bonferroni's inequality."""
     from scipy.special import stdtrit
 
-    half = stdtrit(replicates - 1, 1 - RISK / (2 * estimates.shape[1])) * errors
+    half = stdtrit(replicates - 1, 1 - RISK / (2 * estimates.size)) * errors
     size = np.abs(estimates)
-    return Band(size.max(1), np.maximum(size - half, 0).max(1), (size + half).max(1))
+    return size.max(), np.maximum(size - half, 0).max(), (size + half).max()
 
 
-def worst_mean(draws: Array) -> Band:
-    """The largest absolute mean among draws (size, replicate, cell)."""
-    count = draws.shape[1]
-    return worst(draws.mean(1), draws.std(1, ddof=1) / np.sqrt(count), count)
+def worst_mean(draws: Draws) -> Band:
+    """The largest absolute mean among each size's draws (replicate, cell)."""
+
+    def band(values: Array) -> Sequence[float]:
+        count = len(values)
+        return largest(values.mean(0), values.std(0, ddof=1) / np.sqrt(count), count)
+
+    return at_each_size(band, draws)
 
 
-def share(events: Array, cells: int = 1) -> Band:
-    """The probability of events (size, replicate), with Clopper and Pearson's exact interval."""
+def share(events: Draws) -> Band:
+    """The probability of each size's events (replicate,), with Clopper and Pearson's interval."""
     from scipy.special import betaincinv
 
-    hits, count, tail = events.sum(1), events.shape[1], RISK / (2 * cells)
-    low = np.where(hits > 0, betaincinv(np.maximum(hits, 1), count - hits + 1, tail), 0)
-    high = np.where(hits < count, betaincinv(hits + 1, np.maximum(count - hits, 1), 1 - tail), 1)
-    return Band(hits / count, low, high)
+    def band(happened: Array) -> Sequence[float]:
+        hits, count = happened.sum(), happened.size
+        low = betaincinv(hits, count - hits + 1, RISK / 2) if hits else 0
+        high = betaincinv(hits + 1, count - hits, 1 - RISK / 2) if hits < count else 1
+        return hits / count, low, high
+
+    return at_each_size(band, events)
 
 
-def shortfall(covered: Array, level: float) -> Band:
-    """How far coverage falls below `level`, from each replicate's share covered."""
+def shortfall(covered: Draws, level: float, cells: int = 1) -> Band:
+    """How far coverage falls below `level`, from each replicate's share covered, or NaN."""
     from scipy.special import stdtrit
 
-    count, missed = covered.shape[1], level - covered.mean(1)
-    # With few replicates all may be covered; that is not a coverage known without error.
-    spread = np.sqrt(covered.var(1, ddof=1) + 1 / count)
-    half = stdtrit(count - 1, 1 - RISK / 2) * spread / np.sqrt(count)
-    return Band(missed, missed - half, missed + half)
+    def band(shares: Array) -> Sequence[float]:
+        shares = shares[~np.isnan(shares)]
+        if (count := shares.size) < 2:
+            return [np.nan] * 3
+        # With few replicates all may be covered; that is not a coverage known without error.
+        spread = np.sqrt(shares.var(ddof=1) + 1 / count)
+        half = stdtrit(count - 1, 1 - RISK / (2 * cells)) * spread / np.sqrt(count)
+        missed = level - shares.mean()
+        return missed, missed - half, missed + half
+
+    return at_each_size(band, covered)
 
 
-def distance_from_uniform(levels: Array) -> Band:
-    """The largest Kolmogorov distance of levels (size, replicate, cell), with the DKW band."""
-    count, cells = levels.shape[1:]
-    steps = (np.arange(count)[:, None] + 0.5) / count
-    distance = np.abs(np.sort(levels, 1) - steps).max((1, 2)) + 0.5 / count
-    half = np.sqrt(np.log(2 * cells / RISK) / (2 * count))
-    return Band(distance, np.maximum(distance - half, 0), np.minimum(distance + half, 1))
+def _kolmogorov_margin(risk: float, replicates: int, cells: int) -> float:
+    """Dvoretzky, Kiefer and Wolfowitz's bound on the error of an empirical distribution."""
+    return float(np.sqrt(np.log(2 * cells / risk) / (2 * replicates)))
 
 
-def judge(band: Band, tolerance: float, limit: bool, too_small: bool = False) -> tuple[str, str]:
+def distance_from_uniform(levels: Draws) -> Band:
+    """The largest Kolmogorov distance from uniform of each size's levels (replicate, cell)."""
+
+    def band(values: Array) -> Sequence[float]:
+        count, cells = values.shape
+        steps = (np.arange(count)[:, None] + 0.5) / count
+        distance = np.abs(np.sort(values, 0) - steps).max() + 0.5 / count
+        half = _kolmogorov_margin(RISK, count, cells)
+        return distance, max(distance - half, 0), min(distance + half, 1)
+
+    return at_each_size(band, levels)
+
+
+def tolerance(cap: float, spread: float, replicates: int, cells: int = 1) -> float:
+    """The band's half-width, plus the most that noise adds: both are known before the run.
+
+    `spread` is the standard deviation of one replicate's share in the discrepancy, if the
+    statement holds. No tolerance is above its `cap`, so that few replicates support nothing.
+    """
+    from scipy.special import ndtri
+
+    errors = -ndtri(RISK / (2 * cells)) - ndtri(MISS / (2 * cells))
+    return min(cap, float(errors * spread / np.sqrt(replicates)))
+
+
+def kolmogorov_tolerance(cap: float, replicates: int, cells: int) -> float:
+    return min(cap, sum(_kolmogorov_margin(risk, replicates, cells) for risk in (RISK, MISS)))
+
+
+def probability_tolerance(cap: float, replicates: int) -> float:
+    """For a probability that tends to 0: 0.1 at 200 replicates, and 0.014 at 10,000."""
+    return min(cap, float(np.sqrt(2 / replicates)))
+
+
+def judge(band: Band, tolerance: float, limit: bool, allowance: float = 0) -> tuple[str, str]:
     """The verdict and, if it is inconclusive, the reason.
 
-    A `limit` is read at the largest size. `too_small` says that theory does not expect it yet.
+    A `limit` is read at the largest size. `allowance` is the most that theory lets a table of that
+    size add to the discrepancy of a true statement. It can prevent a contradiction, and never
+    helps a statement to be supported.
     """
     estimate, low, high = (values[-1] for values in band)
     if np.isnan(estimate):
-        return INCONCLUSIVE, "nothing to measure at these sizes"
+        return INCONCLUSIVE, NOTHING
     if high <= tolerance:
         return SUPPORTED, ""
-    if not low > tolerance:
-        return INCONCLUSIVE, "not yet in the limit" if too_small else "too few replicates"
-    if not limit:
-        return CONTRADICTED, ""
-    if too_small or len(band.estimate) < 2 or np.isnan(band.estimate[-2]):
-        return INCONCLUSIVE, "not yet in the limit: the sizes are too small or too few"
-    if estimate < SHRINKING * band.estimate[-2] or high < band.low[-2]:
-        return INCONCLUSIVE, "not yet in the limit: the discrepancy is shrinking"
+    if not low > tolerance + allowance:
+        size_matters = allowance > tolerance / 2 or low > tolerance
+        return INCONCLUSIVE, TOO_SMALL if size_matters else FEW_REPLICATES
+    if limit and (len(band.low) < 2 or np.isnan(band.low[-2])):
+        return INCONCLUSIVE, ONE_SIZE
+    if limit and estimate < SHRINKING * band.low[-2]:
+        return INCONCLUSIVE, STILL_SHRINKING
     return CONTRADICTED, ""

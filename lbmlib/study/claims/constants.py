@@ -1,4 +1,4 @@
-"""The constants of the paper's bounds, at their tightest for a scenario's parameter."""
+"""The constants of the paper's bounds, and the problems on which the bounds are tried."""
 
 from typing import NamedTuple, cast
 
@@ -6,74 +6,129 @@ import numpy as np
 
 from lbmlib.arrays import Array, labellings
 from lbmlib.families import OneParameterFamily
-from lbmlib.model.parameters import Parameters
 from lbmlib.model.ratios import Ratios
 from lbmlib.model.simulation import Sample, draw_cells
+from lbmlib.model.size import cell_cumulants
 from lbmlib.study.config.design import Design
 
-# Proposition 5.5 holds for epsilon up to kappa sigma, and says nothing for a smaller epsilon.
-ROOM = 1.25
+MOST_ENUMERATED = 3  # groups on a side whose labellings are all tried
+TRIED = 25  # labellings of each kind, on a side with more
 
 
 class Constants(NamedTuple):
-    """C_alpha is the range of the true alpha; `variance` is the largest within kappa of it."""
+    """C_alpha is the range of the true alpha. A bound holds for every kappa, so many are tried."""
 
     family: OneParameterFamily
-    low: float
-    high: float
-    kappa: float
-    variance: float
+    alphas: Array  # (A,) a grid on C_alpha
+    kappas: Array  # (K,) increasing, from nearly 0 to the edge of the natural range or far out
+    variances: Array  # (K,) sigma bar squared: the largest variance within kappa of C_alpha
 
     @classmethod
     def of(cls, design: Design) -> "Constants":
         family, alpha = cast(OneParameterFamily, design.family), design.theta().alpha
-        low, high = float(alpha.min()), float(alpha.max())
+        low, high = alpha.min(), alpha.max()
+        alphas = np.linspace(low, high, 7)
+        # A step of alpha that moves the mean by a standard deviation, or the variance by its size.
+        skewness = np.abs(cell_cumulants(family, alphas[None])[0][0])
+        unit = 1 / (np.sqrt(family.variance(alphas)) * np.maximum(skewness, 1)).max()
         margin = min(low - family.natural_range[0], family.natural_range[1] - high)
-        kappa = 0.1 / float(family.variance(alpha).max()) ** 0.5
-        for _ in range(40):
-            kappa = min(1.2 * kappa, 0.9 * margin)
-            variance = float(family.variance(np.linspace(low - kappa, high + kappa, 2001)).max())
-            if kappa * variance**0.5 >= ROOM:
-                break
-        return cls(family, low, high, kappa, variance)
+        kappas = unit * np.geomspace(1e-3, 30, 40)
+        if kappas[-1] >= margin:
+            kappas = np.union1d(kappas[kappas < margin / 2], margin * (1 - 0.5 ** np.arange(1, 12)))
+        with np.errstate(over="ignore"):
+            variances = np.array([_peak(family, low - kappa, high + kappa) for kappa in kappas])
+        return cls(family, alphas, kappas[variances < 1e100], variances[variances < 1e100])
 
-    def centred_draws(
-        self, alpha: float, shape: tuple[int, int], rng: np.random.Generator
-    ) -> Array:
-        draws = self.family.sample(np.array(alpha), shape[0] * shape[1], rng).astype(float)
-        return (self.family.statistics(draws)[0] - self.family.mean(alpha)).reshape(shape)
+    @property
+    def diameter(self) -> float:
+        return float(np.ptp(self.alphas))
+
+    def tilts(self) -> tuple[Array, Array]:
+        """Deviations e of a mean of N cells, and the exponents I of their tails exp(-N I).
+
+        By Cramer's theorem, the mean at alpha + lambda is reached with I = KL(alpha + lambda,
+        alpha). Both are (A, 2 K, 1), so that they broadcast over kappa.
+        """
+        start = self.alphas[:, None, None]
+        tilted = start + np.concatenate([-self.kappas, self.kappas])[:, None]
+        deviations = np.abs(self.family.mean(tilted) - self.family.mean(start))
+        return deviations, self.family.kl(tilted, start)
+
+    def bernstein_threshold(self, exponent: float) -> float:
+        """The least e, over kappa, at which e^2 / (2 (sigma^2 + e / kappa)) is the exponent."""
+        linear = exponent / self.kappas
+        return float((linear + np.sqrt(linear**2 + 2 * self.variances * exponent)).min())
+
+
+def _peak(family: OneParameterFamily, low: float, high: float) -> float:
+    """The largest variance on an interval, on a grid that closes in on it."""
+    for _ in range(3):
+        grid = np.linspace(low, high, 101)
+        best = int((variances := family.variance(grid)).argmax())
+        low, high = grid[max(best - 1, 0)], grid[min(best + 1, 100)]
+    return float(variances[best])
+
+
+def bernstein_exponent(deviation: Array, variance: Array, scale: Array) -> Array:
+    """t^2 / (2 (variance + scale t))."""
+    return deviation**2 / (2 * (variance + scale * deviation))
+
+
+def even_labels(design: Design, side: int) -> tuple[Array, Array]:
+    """True labels in groups of one size. The statements that use them hold for any."""
+    g, m = design.groups
+    return np.arange(side) % g, np.arange(side) % m
+
+
+def perturbed(labels: Array, groups: int, count: int, rng: np.random.Generator) -> Array:
+    """The labels with `count` items moved to other groups."""
+    moved, chosen = labels.copy(), rng.choice(labels.size, count, replace=False)
+    moved[chosen] = (moved[chosen] + rng.integers(1, groups, count)) % groups
+    return moved
+
+
+def sample_given(design: Design, z: Array, w: Array, rng: np.random.Generator) -> Sample:
+    return Sample(draw_cells(design.family, design.theta().alpha, z, w, rng), z, w)
 
 
 def ratios_given(design: Design, z: Array, w: Array, rng: np.random.Generator) -> Ratios:
     """The ratios of a fresh matrix whose true labels are z and w."""
-    theta: Parameters = design.theta()
-    x = draw_cells(design.family, theta.alpha, z, w, rng)
-    return Ratios(Sample(x, z, w), design.family, theta)
+    return Ratios(sample_given(design, z, w, rng), design.family, design.theta())
 
 
-class Enumerable(NamedTuple):
-    """A matrix size at which every labelling can be listed: 5 items in 2 groups, or 4 in 3."""
+class Trials(NamedTuple):
+    """A small matrix's true labels, and labellings to compare with them."""
 
-    z: Array  # the true labels
+    z: Array
     w: Array
-    every_z: Array  # (labellings, 1, n)
-    every_w: Array  # (1, labellings, d)
+    other_z: Array  # (labellings, 1, n)
+    other_w: Array  # (1, labellings, d)
 
     @classmethod
-    def of(cls, design: Design) -> "Enumerable":
-        z, w = (np.arange(7 - groups) % groups for groups in design.groups)
-        every_z, every_w = (
-            labellings(np.arange(groups**labels.size), labels.size, groups)
-            for labels, groups in zip((z, w), design.groups, strict=True)
-        )
-        return cls(z, w, every_z[:, None], every_w[None])
+    def of(cls, design: Design, rng: np.random.Generator) -> "Trials":
+        (z, other_z), (w, other_w) = (_trials(groups, rng) for groups in design.groups)
+        return cls(z, w, other_z[:, None], other_w[None])
 
     @property
     def is_true_class(self) -> Array:
         """Whether each pair of labellings makes the same partitions as the truth."""
 
-        def same(every: Array, true: Array) -> Array:
-            together = every[..., :, None] == every[..., None, :]
+        def same(other: Array, true: Array) -> Array:
+            together = other[..., :, None] == other[..., None, :]
             return (together == (true[:, None] == true)).all((-2, -1))
 
-        return same(self.every_z, self.z) & same(self.every_w, self.w)
+        return same(self.other_z, self.z) & same(self.other_w, self.w)
+
+
+def _trials(groups: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Every labelling of 5 items in 2 groups or of 4 in 3; with more groups, the hard kinds."""
+    if groups <= MOST_ENUMERATED:
+        true = np.arange(7 - groups) % groups
+        return true, labellings(np.arange(groups**true.size), true.size, groups)
+    true, tried = np.arange(2 * groups) % groups, []
+    for _ in range(TRIED):
+        renamed = rng.permutation(groups)[true]
+        merged = np.where(renamed == 0, 1, renamed)
+        one_moved, random = (perturbed(renamed, groups, count, rng) for count in (1, groups))
+        tried += [renamed, merged, one_moved, random]
+    return true, np.array(tried)

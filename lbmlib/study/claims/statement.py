@@ -2,16 +2,33 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from lbmlib.arrays import Array
+from lbmlib.model.symmetry import count_symmetries
+from lbmlib.study.claims import allowances
+from lbmlib.study.claims.allowances import Allowance
 from lbmlib.study.config.design import Design
-from lbmlib.study.evidence import Evidence
-from lbmlib.study.verdicts import CONTRADICTED, SUPPORTED, Band, exactly, share
+from lbmlib.study.evidence import Evidence, leaves_theory
+from lbmlib.study.verdicts import (
+    CONTRADICTED,
+    SUPPORTED,
+    Band,
+    Draws,
+    exactly,
+    probability_tolerance,
+    share,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ROUNDING = 1e-6
+# A label that is right with odds under 20 to 1 moves an estimate too, and is some 5 times as
+# common as a wrong one.
+NEARLY_WRONG = allowances.labels(20)
 KINDS = {
     "prop": "Proposition",
     "thm": "Theorem",
@@ -28,47 +45,114 @@ class Check:
     band: Band
     tolerance: float
     # A limit in n and d, read along the scenario's sizes; or a fact of one problem.
-    kind: Literal["limit", "limit once labels are recovered", "fact"] = "limit"
+    kind: Literal["limit", "fact"] = "limit"
     expected: str = SUPPORTED
     role: Literal["as stated", "corrected", "control"] = "as stated"
+    quantity: str = ""  # the discrepancy in a few words, for an axis
+    # A distance from the prediction, the probability of an event, or a left side over its bound.
+    form: Literal["distance", "probability", "ratio"] = "distance"
+    allowance: Allowance = allowances.nothing
+    read_from: int = -1  # the smallest size that the verdict rests on, as an index of the path
+    replicates: int | None = None  # behind the verdict, if not the scenario's own number
+    catches: Callable[[float], str] = "a discrepancy of {:.2g}".format  # an error, in words
 
     def as_control(self, fault: str) -> "Check":
         """The check as one of something false, which a working test must contradict."""
         return replace(self, name=f"{fault}: {self.name}", role="control", expected=CONTRADICTED)
 
+    def allowing(self, *more: Allowance) -> "Check":
+        return replace(self, allowance=allowances.summed(self.allowance, *more))
 
-def vanishes(name: str, what: str, values: Array, above: float, tolerance: float = 0.1) -> Check:
-    """An o_P(1) that needs the labels to be recovered."""
-    meaning = f"The probability that {what} exceeds {above:g}. It tends to 0."
-    band = share(~(np.abs(values) <= above))
-    return Check(name, meaning, band, tolerance, "limit once labels are recovered")
+
+def vanishes(
+    name: str,
+    what: str,
+    values: Draws,
+    above: float,
+    tolerance: float = 0.1,
+    allowance: Allowance = NEARLY_WRONG,
+) -> Check:
+    """An o_P(1): `values` are seldom above a threshold. `tolerance` is that for few replicates."""
+    replicates = len(values[-1])
+    return Check(
+        name,
+        f"The probability that {what} exceeds {above:g}. It tends to 0.",
+        share([~(np.abs(at_size) <= above) for at_size in values]),
+        probability_tolerance(tolerance, replicates),
+        quantity=f"probability of exceeding {above:g}",
+        form="probability",
+        allowance=allowance,
+        replicates=replicates,
+        catches=lambda chance: f"an error above {above:g} in {chance:.1%} of tables",
+    )
 
 
 def inequality(name: str, what: str, ratio: Array | float | Band) -> Check:
-    """An inequality, as its left side over its right. The distance below 1 is its slack."""
-    band = ratio if isinstance(ratio, Band) else exactly(np.max(ratio))
-    return Check(name, f"{what} At most 1; the lower, the looser.", band, 1 + ROUNDING, "fact")
+    """An inequality, as its left side over its right at the worst case found."""
+    return Check(
+        name,
+        f"{what} At most 1; the lower, the looser.",
+        ratio if isinstance(ratio, Band) else exactly(np.max(ratio)),
+        1 + ROUNDING,
+        "fact",
+        quantity="left side / bound",
+        form="ratio",
+        catches="a bound too strong by × {:.3g}".format,
+    )
 
 
-def tail_bound(name: str, what: str, exceeded: Array, bounds: Array) -> Check:
-    """Frequencies of events (threshold, draw) against bounds. A bound of 1 or more says nothing."""
-    useful = bounds < 1
-    ratios = [values / bounds[useful] for values in share(exceeded[useful], cells=len(bounds))]
-    band = Band(*(np.array([values.max() if useful.any() else np.nan]) for values in ratios))
-    return inequality(name, f"The largest frequency of {what}, over its bound.", band)
+def no_exceptions(name: str, what: str, exceptions: Array) -> Check:
+    """A property that every labelling tried must have."""
+    return Check(
+        name,
+        f"The number of labellings, of {exceptions.size:,}, at which {what}. None.",
+        exactly(exceptions.sum()),
+        0.5,
+        "fact",
+        quantity="exceptions",
+        catches=lambda _: "one exception",
+    )
 
 
-def in_paper(design: Design) -> bool:
-    """One parameter of the paper's model, along a path of sizes."""
-    return design.is_in_paper and not design.grid and not design.drifts
+class Need(NamedTuple):
+    """Something that a statement asks of a design, and what to say to one that lacks it."""
+
+    holds: Callable[[Design], bool]
+    reason: str
 
 
-def with_groups(most: int) -> Callable[[Design], bool]:
-    return lambda design: in_paper(design) and 2 <= min(design.groups) <= max(design.groups) <= most
+Needs = tuple[Need, ...]
+PAPERS_MODEL: Needs = (
+    Need(
+        lambda design: design.is_in_paper,
+        "it is about the paper's model: a one-parameter family, fitted as it is simulated, with "
+        "the true numbers of groups, no missing cells and no effects",
+    ),
+)
+ON_A_PATH: Needs = (Need(lambda design: not design.grid, "it needs a path of sizes, not a grid"),)
+ONE_THETA: Needs = (
+    Need(lambda design: not design.drifts, "it needs a parameter that does not change with n or d"),
+)
+IN_PAPER = PAPERS_MODEL + ON_A_PATH + ONE_THETA
+KEEPS_H4: Needs = (
+    Need(
+        lambda design: not leaves_theory(design),
+        "it needs a path on which both sides grow fast enough to recover the labels (H4)",
+    ),
+)
+WITH_GROUPS: Needs = (
+    Need(lambda design: min(design.groups) >= 2, "it needs two groups or more on each side"),
+)
 
 
-def with_estimators(*names: str) -> Callable[[Design], bool]:
-    return lambda design: in_paper(design) and set(names) <= set(design.estimators)
+def with_estimators(*names: str) -> Needs:
+    reason = f"it needs {' and '.join(names)} among the `estimators`"
+    return (Need(lambda design: set(names) <= set(design.estimators), reason),)
+
+
+def with_symmetries(most: int) -> Needs:
+    reason = f"it needs a truth with at most {most} symmetries, each a peak of the likelihood"
+    return (Need(lambda design: count_symmetries(design.theta()) <= most, reason),)
 
 
 @dataclass(frozen=True)
@@ -78,10 +162,13 @@ class Statement:
     says: str  # prose with TeX between dollars
     design: str
     checks: Callable[[Evidence], Iterable[Check]] = lambda evidence: ()
-    applies: Callable[[Design], bool] = in_paper
+    needs: Needs = IN_PAPER
     probe: str | None = None  # the module of `probes` whose measurements the checks read
     restated: bool = False  # rebuilt from the preprint's prose and proofs
+    stand_in: str = ""  # what is tested in place of a part that our copy of the paper lacks
     remark: str = ""  # where it fails, and what holds instead
+    on_request: bool = False  # tested only in a scenario that names it
+    finding: Callable[["pd.DataFrame"], str] | None = None  # a sentence, from its checks' rows
     # Checks that need no scenario, each with a name for its problem and for that problem's sizes.
     standalone: Callable[[int], Iterable[tuple[str, list[str], Check]]] = lambda seed: ()
 
@@ -90,6 +177,10 @@ class Statement:
         """Such as Theorem 5.1."""
         kind, _, number = self.id.partition("-")
         return f"{KINDS[kind]} {number}" if kind in KINDS else self.id
+
+    def why_not(self, design: Design) -> str | None:
+        """The first need that the design does not meet."""
+        return next((need.reason for need in self.needs if not need.holds(design)), None)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from lbmlib.study.config.schema import Config, Scenario
 FIRST_SIDES = (20, 40, 80, 160)
 LONGEST_SIDE = 100_000
 LEAST_STEP = 1.4  # between two sizes, for a discrepancy to be seen to shrink
-SHARP, COARSE = 1000, 1000  # replicates at the largest size
+SHARP, COARSE = 10_000, 1000  # replicates at the largest size
 SMALLER = 4000  # at the others: enough to tell the rate n^-0.5 from n^-0.4
 
 

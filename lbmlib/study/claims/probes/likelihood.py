@@ -1,115 +1,142 @@
-"""The observed likelihood against the complete one, at parameters near and far from the truth."""
+"""The observed likelihood against the complete one, at the parameters where they may differ most.
 
-from functools import cache
-from typing import Any
+Every likelihood is a log, less that of p_c(theta*) = p(x, z*, w*; theta*).
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from lbmlib.arrays import Array, log_sum_exp, one_hot
-from lbmlib.families import Family
+from lbmlib.arrays import Array, finite_log, log_sum_exp
 from lbmlib.inference import steps
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.likelihood.posterior import Labellings
-from lbmlib.inference.uncertainty.covariance import theoretical_covariance
+from lbmlib.model.labels import align_each
+from lbmlib.model.mirrors import Mirrors
 from lbmlib.model.parameters import Parameters
-from lbmlib.model.simulation import Sample
-from lbmlib.model.symmetry import TOLERANCE, permutation_pairs
+from lbmlib.model.simulation import Sample, simulate
+from lbmlib.study.claims.probes.complete import Complete, Tally
 from lbmlib.study.config.design import Design
 
-KINDS = ("local", "permuted", "symmetric", "far")
+KINDS = ("local", "doubting", "permuted", "symmetric", "nearly_symmetric", "far")
 PARTICLES = 128
+PARTICLES_PER_SYMMETRY = 16  # the posterior has a peak for each
+NUDGE = 1e-6  # of the way to the estimate: breaks a symmetry, and changes no likelihood
+LOST = 0.01  # nats under an exact lower bound, past which the filter has dropped the true labels
 DRAWS = 50  # of (z, w) from the posterior
 MEAN_FIELD_STEPS = 5
 
-_pairs = cache(permutation_pairs)
+
+class Likelihoods(NamedTuple):
+    """At one theta."""
+
+    observed: float  # p(x; theta)
+    complete_max: float  # the largest p_c(theta^{s,t})
+    complete_sum: float  # their sum
+    symmetries: int  # #Sym(theta)
 
 
 def measure(design: Design, sample: Sample, rng: np.random.Generator) -> dict[str, float]:
-    """Log-likelihoods at the truth and at one random theta of each kind, relative to p_c(truth)."""
-    cells, truth = Cells.of(sample.x, design.family), design.theta()
-    z, w = one_hot(sample.row_labels, truth.pi.size), one_hot(sample.column_labels, truth.rho.size)
-    totals, (s, t) = steps.block_totals(z, cells.sums(w)), _pairs(*truth.groups)
-    found: dict[str, Any] = {}
-    origin = 0.0  # log p_c(truth), once the first turn has set it
-    for kind, theta in {"truth": truth, **_alternatives(cells, truth, rng)}.items():
-        terms = cells.scoring.coefficients(theta.alpha)[s[:, :, None], t[:, None]]
-        labels = np.log(theta.pi)[s] @ z.sum(1) + np.log(theta.rho)[t] @ w.sum(1)
-        complete = (terms * totals).sum((1, 2, 3)) + labels + cells.log_base
-        origin = origin or complete[0]
-        [posterior] = Labellings.draw(cells, theta, PARTICLES, 1, rng)
-        observed, weights, rows = posterior.given(theta)
-        found |= {
-            f"{kind}_observed": observed - origin,
-            f"{kind}_complete_max": complete.max() - origin,
-            f"{kind}_complete_sum": log_sum_exp(complete) - origin,
-            f"{kind}_symmetries": _fixes(theta).sum(),
-        }
+    """The `Likelihoods` at the truth and at each kind of theta, and where their mass lies."""
+    truth, mirrors = design.theta(), design.outlook.mirrors
+    complete = Complete(sample, design.family, truth)
+    radius = truth.smallest_proportion / 4
+    near = complete.likeliest_rivals(share=0)
+    found = {
+        "near_peak": max(map(complete.peak, near)),
+        "far_peak": max(map(complete.peak, complete.likeliest_rivals(share=radius))),
+        "truth_elbo": _mean_field_bound(complete.cells, truth, complete.columns) - complete.origin,
+    }
+    thetas = {"truth": truth, **_candidates(complete, near, mirrors, rng)}
+    for kind, theta in thetas.items():
+        likelihoods, posterior = _likelihoods(complete, theta, mirrors, rng)
+        found |= {f"{kind}_{name}": value for name, value in likelihoods._asdict().items()}
         if kind in ("truth", "local"):
-            chosen = rng.choice(weights.size, DRAWS, p=weights)
-            drawn = (rows[chosen].cumsum(1)[:, :-1] < rng.random((DRAWS, 1, cells.shape[0]))).sum(1)
-            wrong = np.maximum(_wrong_share(z, drawn), _wrong_share(w, posterior.labels[chosen]))
-            is_far = wrong > truth.smallest_proportion / 4
-            found[f"{kind}_far_share"] = is_far.mean()
-            found[f"{kind}_near_share"] = np.mean(~is_far & (wrong > 0))
-        if kind == "truth":
-            found["truth_elbo"] = _mean_field_bound(cells, theta, w) - origin
-    return found
+            wrong = _shares_wrong(sample, posterior, theta, rng)
+            found[f"{kind}_far_share"] = (wrong > radius).mean()
+            found[f"{kind}_near_share"] = ((wrong > 0) & (wrong <= radius)).mean()
+    return found | {f"twin_{name}": v for name, v in _twin(design, rng)._asdict().items()}
 
 
-def _wrong_share(true: Array, drawn: Array) -> Array:
-    """The share mislabelled in each labelling, under its best permutation."""
-    groups, count = true.shape
-    confusion, orders = true @ one_hot(drawn, groups).mT, _pairs(groups, 1)[0]
-    return 1 - confusion[:, np.arange(groups), orders].sum(2).max(1) / count
+def _likelihoods(
+    complete: Complete, theta: Parameters, mirrors: Mirrors, rng: np.random.Generator
+) -> tuple[Likelihoods, Labellings]:
+    """The observed one comes from the particle filter, which does not see the true labels."""
+    images = complete.of_images(theta, mirrors.pairs)
+    total, symmetries = float(log_sum_exp(images)), int(mirrors.pairs.fix(theta).sum())
+    particles = max(PARTICLES, PARTICLES_PER_SYMMETRY * int(mirrors.is_symmetry.sum()))
+    for budget in particles, 8 * particles:
+        [posterior] = Labellings.draw(complete.cells, theta, budget, 1, rng)
+        observed = posterior.given(theta)[0] - complete.origin
+        # p(x; theta) is at least the sum over the images. It matters only where that is not tiny.
+        if observed > total - LOST or total < np.log(LOST):
+            break
+    return Likelihoods(observed, float(images.max()), total, symmetries), posterior
 
 
-def _orbit(theta: Parameters) -> Array:
-    """theta^{s,t} as vectors, for every pair of permutations."""
-    return theta.vector()[theta.layout.order(*_pairs(*theta.groups))]
-
-
-def _fixes(theta: Parameters) -> Array:
-    return np.all(np.isclose(_orbit(theta), theta.vector(), TOLERANCE, 1e-14), axis=1)
-
-
-def _alternatives(
-    cells: Cells, truth: Parameters, rng: np.random.Generator
+def _candidates(
+    complete: Complete, rivals: list[Tally], mirrors: Mirrors, rng: np.random.Generator
 ) -> dict[str, Parameters]:
-    local, other = (_nearby(cells.family, truth, cells.shape, rng) for _ in range(2))
-    orbit, group = _orbit(local), _fixes(truth)
-    if group.sum() == 1:
-        group[-1] = True  # reverses both orders, and is its own inverse
-    shrunk = 0.75 * truth.alpha + 0.25 * truth.alpha.mean()
+    """One theta of each of `KINDS`."""
+    truth, estimate = complete.truth, complete.estimate(complete.tally)
+    s, t = (np.argsort(side[rng.integers(len(side))]) for side in mirrors.pairs)
+    symmetric = _symmetrised(estimate, mirrors, complete.cells.shape)
     return {
-        "local": local,
-        "permuted": other.permuted(*map(rng.permutation, truth.groups)),
-        "symmetric": truth.from_vector(orbit[group].mean(0)),
-        "far": Parameters(truth.pi, truth.rho, shrunk),
+        "local": estimate,
+        "doubting": complete.most_doubting(rivals),
+        "permuted": _between(truth, estimate, 0.5).permuted(s, t),
+        "symmetric": symmetric,
+        "nearly_symmetric": _between(symmetric, estimate, NUDGE),
+        "far": Parameters(truth.pi, truth.rho, 0.75 * truth.alpha + 0.25 * truth.alpha.mean()),
     }
 
 
-def _nearby(
-    family: Family, truth: Parameters, size: tuple[int, int], rng: np.random.Generator
-) -> Parameters:
-    """A parameter one standard error from the truth, in a random direction."""
-    covariance, g, m = theoretical_covariance(family, truth, *size), *truth.groups
-    scales = np.sqrt(covariance.diagonal())
-    direction = rng.standard_normal(scales.size)
-    step = scales * direction / np.linalg.norm(direction)
-    step[:g] -= truth.pi * step[:g].sum()
-    step[g : g + m] -= truth.rho * step[g : g + m].sum()
-    while (vector := truth.vector() + step)[: g + m].min() <= 0 or not family.admits(
-        vector[g + m :]
-    ).all():
-        step /= 2
-    return truth.from_vector(vector)
+def _between(start: Parameters, end: Parameters, share: float) -> Parameters:
+    return start.from_vector((1 - share) * start.vector() + share * end.vector())
+
+
+def _symmetrised(theta: Parameters, mirrors: Mirrors, size: tuple[int, int]) -> Parameters:
+    """The mean of theta's images under Sym(theta*), or else under the nearest mirror's powers."""
+    rows, columns = np.nonzero(mirrors.is_symmetry)
+    orders = list(theta.layout.order(mirrors.pairs.rows[rows], mirrors.pairs.columns[columns]))
+    if len(orders) == 1:
+        nearest = theta.layout.order(*mirrors.nearest(*size))
+        while (orders[-1][nearest] != orders[0]).any():
+            orders.append(orders[-1][nearest])
+    return theta.from_vector(theta.vector()[np.array(orders)].mean(0))
+
+
+def _twin(design: Design, rng: np.random.Generator) -> Likelihoods:
+    """At a symmetric parameter of the same family, on a matrix of its own."""
+    alpha = design.theta().alpha
+    twin = Parameters([0.5, 0.5], [0.5, 0.5], np.where(np.eye(2), alpha.max(), alpha.min()))
+    complete = Complete(simulate(design.family, twin, *design.sizes[-1], rng), design.family, twin)
+    return _likelihoods(complete, twin, Mirrors(design.family, twin), rng)[0]
+
+
+def _shares_wrong(
+    sample: Sample, posterior: Labellings, theta: Parameters, rng: np.random.Generator
+) -> Array:
+    """For draws from the posterior, the larger of the shares of wrong rows and wrong columns."""
+    _, weights, row_posteriors = posterior.given(theta)
+    chosen = rng.choice(weights.size, DRAWS, p=weights)
+    uniforms = rng.random((DRAWS, 1, sample.row_labels.size))
+    rows = (row_posteriors[chosen].cumsum(1)[:, :-1] < uniforms).sum(1)
+    sides = zip(sample[1:], (rows, posterior.labels[chosen]), theta.groups, strict=True)
+    shares = [
+        align_each(np.broadcast_to(true, drawn.shape), drawn, groups)[1] / true.size
+        for true, drawn, groups in sides
+    ]
+    return np.maximum(*shares)
 
 
 def _mean_field_bound(cells: Cells, theta: Parameters, columns: Array) -> float:
     """The ELBO at theta, ascending from the true column labels."""
     terms = cells.scoring.coefficients(theta.alpha)
+    log_pi, log_rho = finite_log(theta.pi), finite_log(theta.rho)
     for _ in range(MEAN_FIELD_STEPS):
-        rows = steps.posterior(steps.row_scores(terms, np.log(theta.pi), cells.sums(columns)))[0]
-        scores = steps.row_scores(terms.swapaxes(0, 1), np.log(theta.rho), cells.T.sums(rows))
-        columns, evidence = steps.posterior(scores)
-    return float(cells.log_base + evidence + rows.sum(1) @ np.log(theta.pi) + steps.entropy(rows))
+        rows, _ = steps.posterior(steps.row_scores(terms, log_pi, cells.sums(columns)))
+        scores = steps.row_scores(terms.swapaxes(0, 1), log_rho, cells.T.sums(rows))
+        columns, column_terms = steps.posterior(scores)
+    row_terms = rows.sum(1) @ log_pi + steps.entropy(rows)
+    return float(cells.log_base + column_terms + row_terms)

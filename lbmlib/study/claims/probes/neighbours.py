@@ -10,6 +10,8 @@ from lbmlib.model.ratios import Ratios
 from lbmlib.model.simulation import Sample
 from lbmlib.study.config.design import Design
 
+MOST_PAIRS = 30  # of groups on a side: all of them, up to six groups
+
 
 def measure(design: Design, sample: Sample, rng: np.random.Generator) -> dict[str, float]:
     theta, family, (n, d) = design.theta(), design.family, sample.x.shape
@@ -49,7 +51,8 @@ def _moves(
     The single moves include the item with the largest centred sum, which is C.3's worst.
     """
     radius = max(int(c / 4 * labels.size), 1)
-    for source, target in permutations(range(len(alpha)), 2):
+    pairs = list(permutations(range(len(alpha)), 2))
+    for source, target in rng.permutation(pairs)[:MOST_PAIRS]:
         members = np.flatnonzero(labels == source)
         ranked = members[np.argsort(-sums[members] @ (alpha[target] - alpha[source]))]
         outlying = members[np.argsort(-np.abs(sums[members]).max(1))]

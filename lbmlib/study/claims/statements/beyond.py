@@ -1,19 +1,41 @@
 """Outside the paper: when labels are recovered, and which intervals hold when they are not."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
-from lbmlib.study.claims import normality
-from lbmlib.study.claims.statement import Check, Page, Statement, vanishes, with_estimators
+import numpy as np
+
+from lbmlib.arrays import Array
+from lbmlib.inference.uncertainty.intervals import LEVEL
+from lbmlib.model.size import FEWEST, Obstacles
+from lbmlib.study import verdicts
+from lbmlib.study.claims import allowances, law, normality
+from lbmlib.study.claims.statement import (
+    IN_PAPER,
+    ON_A_PATH,
+    ONE_THETA,
+    PAPERS_MODEL,
+    Check,
+    Need,
+    Page,
+    Statement,
+    vanishes,
+    with_estimators,
+)
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.verdicts import share
 
 SAFE, HOPELESS = 0.05, 5  # predicted numbers of wrong labels
+SHORTFALL = 0.03  # the claim is a coverage of 0.92
+# The shares of wrong labels up to which it is made: on the surer side, and on the other.
+SURER_SIDE, OTHER_SIDE = 0.005, 0.2
 
 
 def recovery(evidence: Evidence) -> Iterator[Check]:
     wrong = evidence.mislabelled()
     if not evidence.design.grid:
-        check = vanishes("exact recovery", "the number of wrong labels", wrong, 0, tolerance=0.05)
+        what, allowance = "the number of wrong labels", allowances.labels(5)
+        check = vanishes("exact recovery", what, evidence.cut(wrong), 0, 0.05, allowance)
         yield check.as_control("H4 broken") if evidence.leaves_theory else check
         return
     predicted = evidence.predicted_mislabelled
@@ -27,8 +49,35 @@ def recovery(evidence: Evidence) -> Iterator[Check]:
         ),
     ):
         if sizes.any():
-            meaning = f"The probability of {event} are predicted. It is small."
-            yield Check(name, meaning, share(surprises[sizes].reshape(1, -1)), 0.1, "fact")
+            pooled = np.concatenate([evidence.cut(surprises)[at] for at in np.flatnonzero(sizes)])
+            yield Check(
+                name,
+                f"The probability of {event} are predicted. It is under 0.1.",
+                verdicts.share([pooled]),
+                0.1,
+                "fact",
+                quantity="probability",
+                catches="a surprise in {:.0%} of tables".format,
+            )
+
+
+def is_promised(found: Obstacles) -> bool:
+    """Whether the label-corrected intervals are claimed to hold."""
+    surer, other = sorted(found.shares_wrong)
+    has_cells = found.members >= FEWEST / 2 and found.events >= FEWEST
+    return has_cells and surer <= SURER_SIDE and other <= OTHER_SIDE
+
+
+def _coverage(name: str, intervals: str, band: verdicts.Band) -> Check:
+    return Check(
+        name,
+        f"0.95 minus the coverage of {intervals}. It is near 0 or below if they hold.",
+        band,
+        SHORTFALL,
+        quantity="0.95 − coverage",
+        allowance=lambda found: 0 if is_promised(found) else math.inf,
+        catches=lambda error: f"a coverage of {LEVEL - error:.3f}",
+    )
 
 
 def _default_intervals(evidence: Evidence) -> Iterator[Check]:
@@ -43,32 +92,52 @@ def _default_intervals(evidence: Evidence) -> Iterator[Check]:
             (blocks + proportions) / 2,
         ),
     ):
-        yield normality.needing_labels(normality.coverage(name, intervals, covered))
+        yield _coverage(name, intervals, verdicts.shortfall(covered, LEVEL))
 
 
 def intervals(evidence: Evidence) -> Iterator[Check]:
+    def covered(method: str) -> Array:
+        hits = normality.wald_covered(evidence, "variational", method)
+        return hits[..., evidence.parts["alpha"]].mean(2)
+
     def wald(method: str, name: str) -> Check:
-        covered = normality.wald_covered(evidence, "variational", method)[
-            ..., evidence.parts["alpha"]
-        ]
-        check = normality.coverage(name, f"the {name} for α", covered.mean(2))
-        return normality.needing_labels(check)
+        return _coverage(name, f"the {name} for α", verdicts.shortfall(covered(method), LEVEL))
 
     if evidence.leaves_theory:
         yield wald("plug_in", "plug-in intervals").as_control("H4 broken")
     yield wald("corrected", "label-corrected intervals")
     yield from _default_intervals(evidence)
+    uncertain = [is_promised(at) and at.wrong > allowances.FEW_WRONG for at in evidence.obstacles]
+    if count := sum(uncertain):
+        band = verdicts.shortfall(covered("corrected")[uncertain], LEVEL, count)
+        worst = verdicts.Band(*(values.max(keepdims=True) for values in band))
+        what = "the label-corrected intervals for α, at the worst size with labels still wrong"
+        check = _coverage("while labels are wrong", what, worst)
+        first = uncertain.index(True)
+        yield replace(check, kind="fact", read_from=first, replicates=evidence.counts[first])
 
 
 def extensions(evidence: Evidence) -> Iterator[Check]:
     errors, se = evidence.errors("variational"), evidence.along("robust_se", "variational")
+    # A proportion's own standard error moves with it, and would skew it whatever the model.
+    at = evidence.layout.proportions
+    se[..., at] = np.sqrt(evidence.theory.diagonal(0, 1, 2))[:, None, at]
     z, smooth = (
-        (e / se)[..., evidence.free] for e in (errors, normality.off_lattice(evidence, errors))
+        evidence.cut(np.nan_to_num(e / se, nan=normality.FAR)[..., evidence.free])
+        for e in (errors, normality.off_lattice(evidence, errors))
     )
-    for check in normality.bias(z), normality.variance(z), normality.marginal_law(smooth):
-        yield normality.needing_labels(check)
+    # No finite-size term is taken off here, so the first is allowed for.
+    allowance = allowances.summed(
+        allowances.labels(5), lambda found: 1 / found.members + found.events**-0.5
+    )
+    bias, variances, *_ = law.moment_checks(z, allowance)
+    yield from (bias, variances, law.marginal_law(smooth, allowance))
     yield from _default_intervals(evidence)
 
+
+OTHER_MODEL = Need(
+    lambda design: not design.is_in_paper, "it is about models other than the paper's"
+)
 
 PAGE = Page(
     "Outside the paper",
@@ -79,26 +148,29 @@ PAGE = Page(
             r"""With $D_t(a,b)=t\psi(a)+(1-t)\psi(b)-\psi(ta+(1-t)b)$ and
             $$C=\min_{k\ne k'}\max_t\sum_l\rho_lD_t(\alpha_{kl},\alpha_{k'l}),$$ all rows are
             recovered when $dC>\log n$, to first order, and likewise the columns. H4 ensures both.
-            With its saddlepoint prefactor, the same exponent predicts the number of wrong
-            labels.""",
+            With its saddlepoint prefactor, the same exponent predicts a number of wrong labels.
+            Where that is under 0.05, fewer than one table in ten has any; where it is over 5,
+            fewer than one in ten has none.""",
             r"""Variational labels are compared with the true ones along each path, and over a
             grid of $(n,d)$. A path with $d$ fixed breaks H4.""",
             recovery,
-            lambda design: (
-                design.is_in_paper and not design.drifts and "variational" in design.estimators
-            ),
+            PAPERS_MODEL + ONE_THETA + with_estimators("variational"),
         ),
         Statement(
             "beyond-intervals",
             "Label-corrected intervals hold where plug-in ones do not",
             r"""The paper's plug-in variance treats the labels as known. Subtracting the posterior
             variance of the score from the information, row by row and column by column (Louis's
-            identity), keeps the coverage of 95% intervals at 0.92 or more while some labels are
-            still wrong.""",
+            identity), keeps the mean coverage of 95% intervals for $\alpha$ at 0.92 or more,
+            provided that one side is nearly known: theory must expect at most 0.5% of its labels
+            wrong, at most 20% of the other side's, five members in each group and ten events in
+            each block. With both sides uncertain nothing is claimed, and coverage can fall below
+            0.8.""",
             "Wald intervals with each variance, and the score intervals that lbmlib gives by "
-            "default, which also allow for over-dispersion.",
+            "default, which also allow for over-dispersion. The claim is tested at the largest "
+            "size, and at every size that meets its condition while labels are still wrong.",
             intervals,
-            with_estimators("variational"),
+            IN_PAPER + with_estimators("variational"),
         ),
         Statement(
             "beyond-extensions",
@@ -106,11 +178,10 @@ PAGE = Page(
             """The variational estimator is asymptotically normal, and lbmlib's intervals hold,
             with a variance in each block, categories, degree correction, missing cells, or counts
             more dispersed than the family that is fitted.""",
-            "Each error is divided by the standard error that lbmlib reports for it.",
+            "A block's error is divided by the standard error that lbmlib reports for it, and a "
+            "proportion's by that of Proposition 3.1.",
             extensions,
-            lambda design: (
-                not (design.is_in_paper or design.grid) and "variational" in design.estimators
-            ),
+            (OTHER_MODEL, *ON_A_PATH, *with_estimators("variational")),
         ),
     ),
 )

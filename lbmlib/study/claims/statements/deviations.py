@@ -2,86 +2,127 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.study.claims.constants import Constants, Enumerable, ratios_given
-from lbmlib.study.claims.normality import needing_labels
+from lbmlib.model.size import FEWEST, Obstacles
+from lbmlib.study import verdicts
+from lbmlib.study.claims import allowances
+from lbmlib.study.claims.constants import Constants, bernstein_exponent, even_labels, sample_given
 from lbmlib.study.claims.statement import (
+    IN_PAPER,
+    KEEPS_H4,
+    WITH_GROUPS,
     Check,
     Page,
     Statement,
     inequality,
-    tail_bound,
-    with_groups,
 )
+from lbmlib.study.claims.suprema import Bracket, Noise
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.stages.covariance import rate_slopes
-from lbmlib.study.verdicts import worst, worst_mean
+from lbmlib.study.stages.covariance import SLOPE_SIZES, rate_slopes
+from lbmlib.study.verdicts import Band
 
-MATRICES = 60
+SIDE = 160
+MATRICES = 30  # enough to show that an event which never happens has a probability under 0.2
 BOUND = 0.2
 
 
-def _against_threshold(what: str, ratios: Array, bound: float) -> Iterator[Check]:
-    yield tail_bound("tail", f"{what} passing the threshold", ratios[None] >= 1, np.array([bound]))
+def _noises(evidence: Evidence, purpose: str) -> Iterator[Noise]:
+    design, rng = evidence.design, evidence.design.rng(purpose)
+    for _ in range(MATRICES):
+        sample = sample_given(design, *even_labels(design, SIDE), rng)
+        yield Noise(sample, design.family, design.theta())
+
+
+def _against_threshold(what: str, brackets: list[Bracket], threshold: float) -> Iterator[Check]:
+    """The search gives the estimate and the low end, and the certificate the high end."""
+    found, ceiling = np.transpose(brackets)[:, None] / threshold
+    passed = Band(*verdicts.share(found >= 1)[:2], verdicts.share(ceiling >= 1).high)
+    meaning = f"The frequency with which {what} passes the threshold, over its bound."
+    yield inequality("tail", meaning, Band(*(end / BOUND for end in passed)))
+    means = [verdicts.worst_mean(ratios[..., None]) for ratios in (found, ceiling)]
     meaning = f"The mean of {what}, over the threshold at which the bound is {BOUND}."
-    band = worst_mean(ratios[None, :, None] if bound < 1 else np.full((1, 2, 1), np.nan))
-    yield inequality("slack of the threshold", meaning, band)
+    yield inequality("slack of the threshold", meaning, Band(*means[0][:2], means[1].high))
+
+
+def large_deviation_threshold(scale: float, cells: int, blocks: int, epsilon: float) -> float:
+    """Proposition 5.5's, where `scale` is sigma bar times Diam(Theta)."""
+    return scale * math.sqrt(cells) * (blocks + 2 * math.sqrt(2 * cells) * epsilon)
 
 
 def large_deviations(evidence: Evidence) -> Iterator[Check]:
-    design, rng = evidence.design, evidence.design.rng("large deviations")
-    small, (_, low, high, kappa, variance) = Enumerable.of(design), Constants.of(design)
-    z, w, cells = small.every_z, small.every_w, small.z.size * small.w.size
-    count = z.shape[0] * w.shape[1]
-    epsilon = min(math.sqrt(2 * math.log(count / BOUND) / cells), kappa * variance**0.5)
-    margin = math.prod(design.groups) + 2 * math.sqrt(2 * cells) * epsilon
-    threshold = math.sqrt(variance * cells) * (high - low) * margin
-    matrices = [ratios_given(design, small.z, small.w, rng) for _ in range(MATRICES)]
-    expected = matrices[0].expected_profile(z, w)
-    suprema = np.array([
-        (ratios.conditional(ratios.best_alpha(z, w).clip(low, high), z, w) - expected).max()
-        for ratios in matrices
-    ])  # fmt: skip
-    bound = count * math.exp(-cells * epsilon**2 / 2)
-    yield from _against_threshold("the supremum", suprema / threshold, bound)
+    constants, blocks = Constants.of(evidence.design), math.prod(evidence.design.groups)
+    epsilon = math.sqrt(2 * (SIDE * math.log(blocks) - math.log(BOUND))) / SIDE
+    sigmas = np.sqrt(constants.variances)
+    sigma = sigmas[constants.kappas * sigmas >= epsilon].min(initial=np.inf)
+    threshold = large_deviation_threshold(sigma * constants.diameter, SIDE**2, blocks, epsilon)
+    brackets = [noise.likelihood_excess() for noise in _noises(evidence, "large deviations")]
+    yield from _against_threshold("the supremum", brackets, threshold)
+
+
+def block_mean_exponent(epsilon: Array, constants: Constants) -> Array:
+    """Proposition C.2's, for each cell of the table, at each kappa."""
+    return bernstein_exponent(epsilon, constants.variances, 1 / constants.kappas)
 
 
 def block_means(evidence: Evidence) -> Iterator[Check]:
-    design, rng = evidence.design, evidence.design.rng("block means")
-    small, (*_, kappa, variance) = Enumerable.of(design), Constants.of(design)
-    z, w, cells = small.every_z, small.every_w, small.z.size * small.w.size
-    level = math.log(2 * math.prod(design.groups) * z.shape[0] * w.shape[1] / BOUND) / cells
-    epsilon = level / kappa + math.sqrt((level / kappa) ** 2 + 2 * variance * level)
-    matrices = [ratios_given(design, small.z, small.w, rng) for _ in range(MATRICES)]
-    expected = matrices[0].block_sums(z, w, expected=True)[0]
-    maxima = np.array([np.abs(ratios.block_sums(z, w)[0] - expected).max() for ratios in matrices])
-    yield from _against_threshold("the maximum", maxima / cells / epsilon, BOUND)
+    constants, blocks = Constants.of(evidence.design), math.prod(evidence.design.groups)
+    exponent = ((SIDE + 1) * math.log(blocks) + math.log(2 / BOUND)) / SIDE**2
+    brackets = [noise.block_sum() for noise in _noises(evidence, "block means")]
+    threshold = SIDE**2 * constants.bernstein_threshold(exponent)
+    yield from _against_threshold("the maximum", brackets, threshold)
+    deviations, exact = constants.tilts()
+    what = "The largest exponent that the bound promises a large table, over the exact one."
+    yield inequality("far tail", what, block_mean_exponent(deviations, constants) / exact)
+
+
+def _has_cells(found: Obstacles) -> float:
+    return 0 if min(found.members, found.events) >= FEWEST / 2 else math.inf
 
 
 def _small_deviation(evidence: Evidence, name: str, units: str) -> Iterator[Check]:
-    if evidence.leaves_theory:
-        return
     deviations, (n, d) = evidence.probed(name), evidence.sizes.T
-    meaning = (
-        f"The mean of the worst deviation for each cell moved, in units of {units}. It tends to 0."
+    constants, blocks = Constants.of(evidence.design), math.prod(evidence.design.groups)
+    # The deviation that one item in 2 g m of a side has, by Bernstein's inequality.
+    exponents = np.maximum(np.log(2 * blocks * n) / d, np.log(2 * blocks * d) / n)
+    envelopes = np.array([constants.bernstein_threshold(exponent) for exponent in exponents])
+    spread = np.sqrt(evidence.family.variance(evidence.thetas[-1].alpha).max())
+    band = verdicts.worst_mean(deviations[..., None] * spread / envelopes[:, None, None])
+    what = (
+        f"The mean of the worst deviation for each cell moved{units}, over the bound of about "
+        "σ √(2 log n / d) that the proof gives, which tends to 0 under H4."
     )
-    yield needing_labels(Check("worst neighbour", meaning, worst_mean(deviations[..., None]), 0.25))
-    slopes, errors = rate_slopes(deviations**2, np.sqrt(np.log(n) / d + np.log(d) / n))
-    meaning = (
-        "The distance from 1 of the slope of its log on that of √(log n / d + log d / n), the "
-        "rate that the proof gives. A deviation that did not shrink would be at distance 1."
-    )
-    band = worst(slopes[:, None] - 1, errors[:, None], deviations.shape[1])
-    yield needing_labels(Check("it shrinks", meaning, band, 0.5))
+    count = deviations.shape[1]
+    check = inequality("worst neighbour", what, band)
+    yield replace(check, kind="limit", allowance=allowances.labels(0), replicates=count)
+    if len(n) >= SLOPE_SIZES:
+        slopes, errors = rate_slopes(deviations**2, np.sqrt(np.log(n) / d + np.log(d) / n))
+        _, _, half = verdicts.largest(np.zeros(1), errors[-1:], count)
+        yield Check(
+            "it shrinks",
+            "1 minus the slope of its log on that of √(log n / d + log d / n), over the last three "
+            "sizes. It is near 0 at the proof's rate, and 1 if the deviation does not shrink.",
+            Band(*(1 - slopes[-1] + np.array([[0], [-half], [half]]))),
+            verdicts.tolerance(0.5, 7, count),
+            "fact",
+            quantity="1 − slope",
+            allowance=allowances.summed(_has_cells, lambda _: 0.25),
+            read_from=-SLOPE_SIZES,
+            replicates=count,
+            catches=lambda error: (
+                f"a deviation that falls as the rate to the power {1 - error:.2f}"
+            ),
+        )
 
 
 NEIGHBOURS = r"""For each pair of groups: the worst single move, the worst move of $c/4$ of the
     items, and a random move; of rows, of columns, and of both."""
-LISTED = """Every labelling of 60 matrices with 4 or 5 items a side is listed, so the supremum is
-    the true one. The threshold is that at which the bound is 0.2."""
+BRACKETED = """On 30 matrices of 160 × 160, the supremum lies between the best that a search over
+    labellings finds and a bound from the largest singular value of the noise. Only the first can
+    contradict, and only the second support. The threshold is that at which the bound is 0.2."""
 
 PAGE = Page(
     "Large and small deviations",
@@ -92,10 +133,10 @@ PAGE = Page(
             r"""For $\varepsilon\le\kappa\bar\sigma$, $$P\left(\sup_{\theta,z,w}(F-\tilde\Lambda)\ge
             \bar\sigma\sqrt{nd}\,\mathrm{Diam}(\Theta)(gm+2\sqrt{2nd}\,\varepsilon)\right)\le
             g^nm^de^{-nd\varepsilon^2/2}.$$""",
-            LISTED
+            BRACKETED
             + r" $\mathrm{Diam}(\Theta)$ is the range of the true $\alpha$, its least value.",
             large_deviations,
-            with_groups(3),
+            IN_PAPER + WITH_GROUPS,
             restated=True,
         ),
         Statement(
@@ -104,8 +145,10 @@ PAGE = Page(
             r"""Within $c/4$ of the true labels, $$\sup_{z,w}\frac{\Lambda(z,w)-\tilde\Lambda(z,w)
             -\Lambda(z^*,w^*)}{d\,r_z+n\,r_w}=o_P(1).$$""",
             NEIGHBOURS,
-            lambda evidence: _small_deviation(evidence, "profile_deviation", "σ × the range of α"),
-            with_groups(6),
+            lambda evidence: _small_deviation(
+                evidence, "profile_deviation", ", divided by the range of α"
+            ),
+            IN_PAPER + WITH_GROUPS + KEEPS_H4,
             "neighbours",
             restated=True,
         ),
@@ -115,9 +158,11 @@ PAGE = Page(
             r"""$$P\left(\max_{z,w,k,l}\hat\pi_k\hat\rho_l|\hat{x}_{kl}-\bar{x}_{kl}|\ge\varepsilon
             \right)\le 2g^{n+1}m^{d+1}\exp\left(-\frac{nd\varepsilon^2}{2(\bar\sigma^2+
             \varepsilon/\kappa)}\right).$$ The factor 2 is for the two tails.""",
-            LISTED,
+            BRACKETED
+            + r""" At a fixed $\varepsilon$ and on a large table, the likeliest way to pass it is
+            for the whole table to be one block, whose tail has Cramér's exponent.""",
             block_means,
-            with_groups(3),
+            IN_PAPER + WITH_GROUPS,
             restated=True,
         ),
         Statement(
@@ -126,8 +171,8 @@ PAGE = Page(
             r"""With $S_{kl}=nd\,\hat\pi_k\hat\rho_l(\hat{x}_{kl}-\bar{x}_{kl})$,
             $$\max_{z,w,k,l}\frac{|S_{kl}(z,w)-S_{kl}(z^*,w^*)|}{d\,r_z+n\,r_w}=o_P(1).$$""",
             NEIGHBOURS,
-            lambda evidence: _small_deviation(evidence, "sum_deviation", "σ"),
-            with_groups(6),
+            lambda evidence: _small_deviation(evidence, "sum_deviation", ""),
+            IN_PAPER + WITH_GROUPS + KEEPS_H4,
             "neighbours",
             restated=True,
         ),

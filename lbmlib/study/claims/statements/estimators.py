@@ -7,10 +7,19 @@ import numpy as np
 
 from lbmlib.arrays import Array
 from lbmlib.model.symmetry import symmetries
-from lbmlib.study.claims import normality
-from lbmlib.study.claims.statement import Check, Page, Statement, vanishes, with_estimators
+from lbmlib.study import verdicts
+from lbmlib.study.claims import allowances, law, normality
+from lbmlib.study.claims.statement import (
+    IN_PAPER,
+    NEARLY_WRONG,
+    Check,
+    Page,
+    Statement,
+    vanishes,
+    with_estimators,
+    with_symmetries,
+)
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.verdicts import CONTRADICTED, worst_mean
 
 CLOSE = 0.1  # standard errors
 MOST_SYMMETRIES = 24
@@ -19,33 +28,36 @@ LIMIT_DRAWS, LIMIT_STEPS = 10_000, 150
 
 def _gap(evidence: Evidence, estimator: str) -> Check:
     what = "the distance to the complete-data estimator, in standard errors,"
-    return vanishes("scaled gap", what, evidence.gap(estimator), CLOSE, tolerance=0.05)
+    return vanishes("scaled gap", what, evidence.cut(evidence.gap(estimator)), CLOSE, 0.05)
 
 
 def mirrors(evidence: Evidence) -> Array:
     """Sym(theta*) as orthogonal matrices on whitened errors, the identity first."""
     rows, columns = map(np.array, zip(*symmetries(evidence.thetas[-1]), strict=True))
     basis = evidence.unwhiten(np.eye(evidence.free.size))
-    return np.array(
-        [
-            evidence.whiten(basis[..., order])[-1]
-            for order in evidence.thetas[-1].layout.order(rows, columns)
-        ]
-    )
+    orders = evidence.layout.order(rows, columns)
+    return np.array([evidence.whiten(basis[..., order])[-1] for order in orders])
+
+
+def predicted_mle(evidence: Evidence, z: Array) -> Array:
+    """The whitened MLE that the sum form predicts, from whitened complete estimates (draw, free).
+
+    Locally the likelihood is a sum of unit Gaussian bumps at the mirror images of z. EM climbs it.
+    """
+    images, peak = np.moveaxis(z @ mirrors(evidence), 0, 1), z.copy()
+    moving = np.arange(len(z))
+    for _ in range(LIMIT_STEPS):
+        closeness = np.einsum("rsq,rq->sr", images[moving], before := peak[moving])
+        weights = np.exp(closeness - closeness.max(0))
+        peak[moving] = np.einsum("sr,rsq->rq", weights / weights.sum(0), images[moving])
+        moving = moving[np.abs(peak[moving] - before).max(1) > 1e-6]
+    return peak
 
 
 def limit_of_mle(evidence: Evidence) -> tuple[Array, Array]:
-    """Draws of the whitened complete estimator Z, and of the MLE that the sum form predicts.
-
-    Locally the likelihood is a sum of unit Gaussian bumps at the mirror images of Z.
-    """
+    """Draws of the whitened complete-data estimator in the limit, and of the MLE."""
     z = evidence.design.rng("limit").standard_normal((LIMIT_DRAWS, evidence.free.size))
-    images, peak = np.moveaxis(z @ mirrors(evidence), 0, 1).copy(), z
-    for _ in range(LIMIT_STEPS):
-        closeness = np.einsum("rsq,rq->sr", images, peak)
-        weights = np.exp(closeness - closeness.max(0))
-        peak = np.einsum("sr,rsq->rq", weights / weights.sum(0), images)
-    return z, peak
+    return z, predicted_mle(evidence, z)
 
 
 def asymmetry(evidence: Evidence, points: Array) -> Array:
@@ -54,29 +66,56 @@ def asymmetry(evidence: Evidence, points: Array) -> Array:
 
 
 def maximum_likelihood(evidence: Evidence) -> Iterator[Check]:
+    gap = _gap(evidence, "mle").allowing(allowances.mirror)
     if evidence.leaves_theory:
-        yield _gap(evidence, "mle").as_control("H4 broken")
+        yield gap.as_control("H4 broken")
     elif evidence.symmetries == 1:
-        yield _gap(evidence, "mle")
+        yield gap
         yield from normality.normal_law(evidence, "mle")
-    elif evidence.symmetries <= MOST_SYMMETRIES:
-        yield replace(_gap(evidence, "mle"), expected=CONTRADICTED)
+    else:
+        # With many groups the gap is rare. A tolerance above its limit would support the theorem.
+        z, mle = limit_of_mle(evidence)
+        limit = max(np.mean(np.linalg.norm(mle - z, axis=1) > CLOSE), 1 / LIMIT_DRAWS)
+        yield replace(gap, expected=verdicts.CONTRADICTED, tolerance=min(gap.tolerance, limit / 2))
+        yield from _corrected_law(evidence)
 
-        def events(complete: Array, mle: Array) -> Array:
-            gaps = np.linalg.norm(mle - complete, axis=-1)[..., None] > [CLOSE, 0.3, 0.6]
-            return np.concatenate([gaps, asymmetry(evidence, mle)[..., None] < CLOSE], -1)
 
-        seen = events(*(evidence.whiten(evidence.errors(name)) for name in ("complete", "mle")))
-        excess = seen - events(*limit_of_mle(evidence)).mean(0)
-        for name, what, at, tolerance in (
-            ("law of the gap", "of a gap above 0.1, 0.3 or 0.6", slice(3), 0.1),
-            ("symmetric MLE", "that the MLE is within 0.1 of symmetric", slice(3, 4), 0.06),
-        ):
-            meaning = (
-                f"The distance from its predicted limit of the probability {what}. It tends to 0."
-            )
-            check = Check(name, meaning, worst_mean(excess[..., at]), tolerance, role="corrected")
-            yield normality.needing_labels(check)
+def _corrected_law(evidence: Evidence) -> Iterator[Check]:
+    def events(complete: Array, mle: Array) -> Array:
+        gaps = np.linalg.norm(mle - complete, axis=-1)[..., None] > [CLOSE, 0.3, 0.6]
+        return np.concatenate([gaps, asymmetry(evidence, mle)[..., None] < CLOSE], -1).astype(float)
+
+    whitened = (evidence.cut(evidence.whiten(evidence.errors(e))) for e in ("complete", "mle"))
+    excess = [
+        events(z, mle) - events(z, predicted_mle(evidence, z))
+        for z, mle in zip(*whitened, strict=True)
+    ]
+    for name, what, at, cap in (
+        ("law of the gap", "of a gap above 0.1, 0.3 or 0.6", slice(0, 3), 0.1),
+        ("symmetric MLE", "that the MLE is within 0.1 of symmetric", slice(3, 4), 0.06),
+    ):
+        yield Check(
+            name,
+            f"The distance from its predicted limit of the probability {what}. It tends to 0.",
+            verdicts.worst_mean([at_size[:, at] for at_size in excess]),
+            verdicts.tolerance(cap, 4 * cap, evidence.design.replicates, at.stop - at.start),
+            role="corrected",
+            quantity="error of the probability",
+            allowance=allowances.summed(
+                NEARLY_WRONG, allowances.mirror, lambda found: 1 / found.members + 1 / found.events
+            ),
+            catches="a probability wrong by {:.2g}".format,
+        )
+
+
+def _unaligned(evidence: Evidence) -> Check:
+    """Every other replicate has its groups in the reverse order, as label switching leaves them."""
+    (g, m), estimates = evidence.design.groups, evidence.errors("variational")
+    estimates = estimates + evidence.truth[:, None]
+    reverse = evidence.layout.order(np.arange(g)[::-1], np.arange(m)[::-1])
+    estimates[:, ::2] = estimates[:, ::2][..., reverse]
+    z = normality.standardised(evidence, estimates - evidence.truth[:, None])
+    return next(law.moment_checks(z, normality.ESTIMATED_LABELS))
 
 
 def variational(evidence: Evidence) -> Iterator[Check]:
@@ -85,30 +124,32 @@ def variational(evidence: Evidence) -> Iterator[Check]:
         return
     yield _gap(evidence, "variational")
     yield from normality.normal_law(evidence, "variational")
-    if evidence.symmetries == 1 and evidence.truth.shape[1] > 3:
-        estimates = evidence.errors("variational") + evidence.truth[:, None]
-        s, t = (evidence.along(f"{side}_permutation", "variational") for side in ("row", "column"))
-        undo = np.argsort(evidence.thetas[-1].layout.order(s.astype(int), t.astype(int)))
-        raw = np.take_along_axis(estimates, undo, 2) - evidence.truth[:, None]
-        yield normality.needing_labels(normality.bias(evidence.whiten(raw))).as_control(
-            "no alignment"
-        )
-    if "mle" in evidence.design.estimators and evidence.symmetries == 1:
-        slack = evidence.along("likelihood_at_variational", "mle") - evidence.along(
-            "objective", "variational"
-        )
-        yield vanishes("likelihood − ELBO", "log p − ELBO at the variational estimate", slack, 0.1)
+    is_asymmetric = evidence.symmetries == 1
+    if (
+        is_asymmetric
+        and max(evidence.design.groups) > 1
+        and evidence.obstacles[-1].mirror_chance < 0.01
+    ):
+        yield _unaligned(evidence).as_control("no alignment")
+    if "mle" in evidence.design.estimators and is_asymmetric:
+        likelihood = evidence.along("likelihood_at_variational", "mle")
+        slack = evidence.cut(likelihood - evidence.along("objective", "variational"))
+        what = "log p − ELBO at the variational estimate"
+        yield vanishes("likelihood − ELBO", what, slack, 0.1).allowing(allowances.mirror)
     if evidence.probes is not None and "truth_elbo" in evidence.probes:
         elbo, observed = evidence.probed("truth_elbo"), evidence.probed("truth_observed")
         breach = np.maximum(np.maximum(-elbo, elbo - observed), 0)
         yield vanishes("bounds", "a breach of log p_c ≤ max J ≤ log p at θ*", breach, 1e-3)
-        slack = observed - elbo - np.log(evidence.symmetries)
-        yield vanishes("likelihood − ELBO at θ*", "|log p − J − log #Sym| at θ*", slack, 0.1)
+        slack_at_truth = observed - elbo - np.log(evidence.symmetries)
+        what = "|log p − J − log #Sym| at θ*"
+        check = vanishes("likelihood − ELBO at θ*", what, slack_at_truth, 0.1)
+        yield check.allowing(allowances.mirror)
 
 
 ALIGNED = r"""One pair of permutations, chosen by matching labels, aligns $\pi$, $\rho$ and
     $\alpha$ together. The gap is whitened by the covariance of Proposition 3.1, and every check of
-    that proposition is then repeated."""
+    that proposition is then made again. Where all labels are right those repeat its own, as the
+    theorem says they must: the evidence is the gap, and how it closes along the path."""
 
 PAGE = Page(
     "The maximum-likelihood and variational estimators",
@@ -122,7 +163,7 @@ PAGE = Page(
             "The MLE is EM on the exact posterior, held as 128 weighted labellings, from the "
             "variational estimate. " + ALIGNED,
             maximum_likelihood,
-            with_estimators("complete", "mle"),
+            IN_PAPER + with_estimators("complete", "mle") + with_symmetries(MOST_SYMMETRIES),
             restated=True,
             remark=r"""This fails when $\theta^*$ is symmetric. By the sum form of Theorem 5.1,
             the likelihood is then locally a sum of unit Gaussian bumps, one at each mirror image
@@ -145,7 +186,7 @@ PAGE = Page(
             from our copy; these bounds, from its proof, are tested in its place.""",
             ALIGNED + " The bounds are checked where the scenario also tests Theorem 5.1.",
             variational,
-            with_estimators("complete", "variational"),
+            IN_PAPER + with_estimators("complete", "variational"),
             restated=True,
         ),
     ),
