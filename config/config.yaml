@@ -1,7 +1,9 @@
 # The default study. docs/config.md lists every key.
 #
-# Each family's paths start where labels are often wrong, and end where `expected_mislabelled`
-# predicts at most about 0.002 wrong labels in a matrix.
+# The sizes come from theory. A path's last three start where 0.4% of the labels are expected to be
+# wrong, so that a rate can be read, and end where under 0.001 labels of a matrix are. A fourth size
+# before them shows the estimators while labels are uncertain. Unless a scenario says otherwise it
+# has 10,000 replicates at its largest size, and 4,000 at the others.
 study: default
 seed: 1
 
@@ -22,98 +24,124 @@ scenarios:
     family: bernoulli
     pi: [0.4, 0.6]
     rho: [0.25, 0.35, 0.4]
-    mean: [[0.77, 0.23, 0.59], [0.28, 0.38, 0.77]]
-    sizes: [[25, 25], [50, 50], [100, 100], [200, 200]]
+    mean: [[0.88, 0.11, 0.65], [0.17, 0.31, 0.88]]
+    sizes: [[16, 16], [32, 32], [64, 64], [128, 128]]
   poisson: &every_statement
     family: poisson
     pi: [0.4, 0.6]
     rho: [0.35, 0.65]
-    mean: [[3.85, 2.46], [2.52, 3.4]]
-    sizes: [[50, 50], [100, 100], [200, 200]]
+    mean: [[4.41, 2.21], [2.29, 3.64]]
+    sizes: [[15, 15], [30, 30], [60, 60], [120, 120]]
+    smaller_replicates: 10000  # enough to contradict the rate n^-0.4
   gaussian_known_variance:
     <<: *every_statement
     family: gaussian_known_variance
-    mean: [[0.43, -0.34], [-0.3, 0.22]]
+    mean: [[0.66, -0.53], [-0.47, 0.34]]
+    smaller_replicates: 4000
   rayleigh:
     <<: *every_statement
     description: The family that this config defines.
     family: rayleigh
-    mean: [[3.11, 1.41], [1.47, 2.49]]
+    mean: [[3.98, 1.16], [1.24, 2.81]]
+    smaller_replicates: 4000
+
+  # More groups.
+  many-groups:
+    description: Five row groups and four column groups.
+    family: poisson
+    pi: [0.16, 0.18, 0.2, 0.22, 0.24]
+    rho: [0.22, 0.24, 0.26, 0.28]
+    mean:
+      - [4.8, 1.2, 2.8, 2.1]
+      - [1.2, 4.2, 2.1, 3.5]
+      - [2.8, 2.1, 5.4, 1.2]
+      - [2.1, 3.5, 1.2, 1.4]
+      - [1.7, 1.2, 2.8, 4.8]
+    sizes: [[24, 24], [40, 40], [80, 80], [160, 160]]
+    replicates: 11000  # for 27 parameters
+    smaller_replicates: 1000
+  near-symmetric:
+    description: Swapping the groups in pairs, on both sides, nearly leaves θ as it is.
+    family: gaussian_known_variance
+    pi: [0.22, 0.23, 0.27, 0.28]
+    rho: [0.24, 0.24, 0.26, 0.26]
+    alpha:
+      - [1.05, -0.9, 0.45, -0.3]
+      - [-0.9, 0.8, -0.3, 0.45]
+      - [-0.55, 0.2, 1.2, -0.75]
+      - [0.2, -0.55, -0.75, 0.95]
+    sizes: [[22, 22], [36, 36], [72, 72], [144, 144]]
+    smaller_replicates: 1000
+  rare-group:
+    description: One row in twenty is in the first group.
+    family: gamma
+    pi: [0.05, 0.4, 0.55]
+    rho: [0.2, 0.25, 0.25, 0.3]
+    mean: [[4.2, 1, 2, 6.2], [1, 3.1, 1, 2], [2, 1, 4.2, 1]]
+    sizes: [[50, 16], [100, 25], [200, 42], [400, 80]]
+    smaller_replicates: 1000
 
   # The other families: all but the statements about the observed likelihood.
   binomial: &square
     family: binomial
     pi: [0.4, 0.6]
     rho: [0.35, 0.65]
-    mean: [[5.95, 4.25], [4.35, 5.5]]
-    sizes: [[25, 25], [60, 60], [150, 150]]
+    mean: [[6.21, 4.04], [4.16, 5.64]]
+    sizes: [[22, 22], [44, 44], [88, 88]]
     estimators: [complete, variational]
     statements:
       [prop-3.1, prop-3.2, prop-4.5, prop-4.6, prop-4.7, prop-5.4, prop-5.5, thm-6.2, lem-C.1,
        prop-C.2, prop-C.4, beyond-recovery, beyond-intervals]
-  geometric: {<<: *square, family: geometric, mean: [[4.19, 1.11], [1.19, 2.9]]}
-  negative_binomial: {<<: *square, family: negative_binomial, mean: [[6.27, 2.79], [2.92, 5.01]]}
-  exponential: {<<: *square, family: exponential, mean: [[1.85, 0.61], [0.65, 1.36]]}
-  gamma: {<<: *square, family: gamma, mean: [[3.04, 1.43], [1.49, 2.47]]}
-  gaussian_known_mean: {<<: *square, family: gaussian_known_mean, mean: [[2.36, 0.5], [0.55, 1.54]]}
+  geometric: {<<: *square, family: geometric, mean: [[5.43, 0.9], [0.99, 3.3]]}
+  negative_binomial: {<<: *square, family: negative_binomial, mean: [[7.32, 2.46], [2.62, 5.41]]}
+  exponential: {<<: *square, family: exponential, mean: [[2.24, 0.52], [0.57, 1.5]]}
+  gamma: {<<: *square, family: gamma, mean: [[3.5, 1.28], [1.35, 2.65]]}
+  gaussian_known_mean: {<<: *square, family: gaussian_known_mean, mean: [[3.25, 0.39], [0.44, 1.81]]}
 
   # Unequal sides.
   bernoulli-unequal: &tall
-    description: n = d², which keeps H4.
+    description: d = n^(2/3), which keeps H4.
     family: bernoulli
     pi: [0.4, 0.6]
     rho: [0.35, 0.65]
     mean: [[0.9, 0.15], [0.18, 0.75]]
-    sizes: [[100, 10], [400, 20], [1600, 40]]
+    sizes: [[64, 16], [165, 30], [400, 54]]
     estimators: [complete, variational]
     statements: [prop-3.1, thm-6.2, beyond-recovery, beyond-intervals]
-  binomial-unequal:
+  exponential-unequal:
     <<: *tall
-    description: d = log² n, which keeps H4.
-    family: binomial
-    mean: [[6.7, 3.6], [3.75, 5.9]]
-    sizes: [[25, 10], [100, 21], [600, 41]]
-  poisson-unequal: &unequal
-    <<: *tall
-    description: n = 2.5 d.
-    family: poisson
-    mean: [[4.35, 2.23], [2.31, 3.6]]
-    sizes: [[40, 16], [200, 80]]
-  geometric-unequal: {<<: *unequal, family: geometric, mean: [[4.59, 1.03], [1.12, 3.03]]}
-  gamma-unequal: {<<: *unequal, family: gamma, mean: [[3.2, 1.37], [1.44, 2.53]]}
-  gaussian_known_variance-unequal:
-    {<<: *unequal, family: gaussian_known_variance, mean: [[0.66, -0.53], [-0.46, 0.33]]}
-  negative_binomial-unequal: &wide
-    <<: *unequal
     description: d = 2.5 n.
-    family: negative_binomial
-    mean: [[6.59, 2.68], [2.82, 5.14]]
-    sizes: [[16, 40], [80, 200]]
-  exponential-unequal: {<<: *wide, family: exponential, mean: [[1.95, 0.59], [0.63, 1.4]]}
-  gaussian_known_mean-unequal:
-    {<<: *wide, family: gaussian_known_mean, mean: [[2.61, 0.46], [0.51, 1.62]]}
+    family: exponential
+    mean: [[2.59, 0.47], [0.52, 1.61]]
+    sizes: [[16, 40], [32, 80], [64, 160]]
 
   # Symmetry.
-  mirrored: &symmetry
-    description: "Remark 2.9's first example: α is symmetric but ρ is not, so #Sym = 1."
+  symmetric: &symmetry
+    description: "Remark 2.9's second example, with #Sym = 2."
     family: gaussian_known_variance
     pi: [1/2, 1/2]
-    rho: [1/3, 2/3]
-    alpha: [[1, -1], [-1, 1]]
-    sizes: [[30, 30], [100, 100]]
-    statements: [thm-5.1, cor-5.2, prop-5.6, prop-5.8, prop-5.9, thm-6.1, thm-6.2]
-  symmetric:
-    <<: *symmetry
-    description: "Remark 2.9's second example, with #Sym = 2."
     rho: [1/2, 1/2]
-    sizes: [[40, 40], [160, 160]]
+    alpha: [[1, -1], [-1, 1]]
+    sizes: [[40, 40], [100, 100]]
+    smaller_replicates: 1000
+    statements: [thm-5.1, prop-5.6, prop-5.8, prop-5.9, thm-6.1, thm-6.2]
   symmetric-six:
     <<: *symmetry
     description: "Three exchangeable groups on each side, with #Sym = 6."
     pi: [1/3, 1/3, 1/3]
     rho: [1/3, 1/3, 1/3]
     alpha: [[1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
-    sizes: [[30, 30], [90, 90]]
+    sizes: [[45, 45], [90, 90]]
+    replicates: 2000
+    statements: [thm-5.1, prop-5.6, prop-5.8, prop-5.9, thm-6.1]
+  mirrored:
+    <<: *symmetry
+    description: "Remark 2.9's first example, transposed: α is symmetric but π is not, so #Sym = 1."
+    pi: [1/3, 2/3]
+    sizes: [[60, 20], [600, 30]]
+    replicates: 200
+    estimators: [complete]
+    statements: [thm-5.1, cor-5.2, prop-5.6, prop-5.8, prop-5.9]
 
   # The edge of the theory.
   fixed-d:
@@ -121,6 +149,9 @@ scenarios:
     description: d stays at 20, which breaks H4.
     mean: [[0.3, 0.6], [0.55, 0.35]]
     sizes: [[250, 20], [1000, 20]]
+    replicates: 2000
+    smaller_replicates: 1000
+    statements: [thm-6.2, beyond-recovery, beyond-intervals]
   phase:
     <<: *tall
     description: A grid of sizes on both sides of the Chernoff boundary.
@@ -129,12 +160,13 @@ scenarios:
     grid: true
     replicates: 200
     estimators: [variational]
+    statements: [beyond-recovery]
   slow-drift: &drift
     description: The separation shrinks as n^(−1/4), slowly enough.
     family: gaussian_known_variance
     pi: [0.4, 0.6]
     rho: [0.35, 0.65]
-    alpha: [[1.6*n**-0.25, -1.3*n**-0.25], [-1.1*n**-0.25, 0.8*n**-0.25]]
+    alpha: [[2*n**-0.25, -1.6*n**-0.25], [-1.4*n**-0.25, n**-0.25]]
     sizes: [[25, 25], [200, 200]]
     replicates: 200
     estimators: [complete]
@@ -143,6 +175,7 @@ scenarios:
     description: The separation shrinks as n^(−0.6), too fast.
     alpha: [[5*n**-0.6, -4*n**-0.6], [-3.5*n**-0.6, 2.5*n**-0.6]]
     sizes: [[25, 25], [100, 100]]
+    probe_replicates: 50
 
   # Models outside the paper.
   unknown-variance: &extension
@@ -153,6 +186,7 @@ scenarios:
     mean: [[0.6, -0.5], [-0.4, 0.3]]
     variance: [[1, 2], [0.5, 1]]
     sizes: [[30, 30], [100, 100]]
+    smaller_replicates: 1000
     estimators: [variational]
   categorical:
     <<: *extension

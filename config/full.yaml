@@ -1,5 +1,7 @@
-# The default study, sized for 16 cores: eight times the replicates, so a third of the Monte Carlo
-# error. A config without scenarios takes those of config.yaml.
+# The default study, sized for 16 cores: about eight times the replicates, so a third of the Monte
+# Carlo error and of each tolerance. A config without scenarios takes those of config.yaml.
 study: full
-replicates: 8000
+replicates: 80000
+smaller_replicates: 20000
 probe_replicates: 1600
+limits: {memory_gb: 16}

@@ -10,6 +10,7 @@ from lbmlib.arrays import Array
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
 RISK = 0.01  # that a band misses the true discrepancy, over all the cells that it looks at
 MISS = 1e-5  # that noise alone keeps a check from support: a study has hundreds of checks
+HALF_WIDTHS = 2.6  # of its band, in a tolerance that those two risks give
 SHRINKING = 0.9  # a discrepancy under this share of the previous size's least is still shrinking
 
 # Why a check is inconclusive.

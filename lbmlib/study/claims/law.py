@@ -146,7 +146,7 @@ class Fault(NamedTuple):
 FAULTS = {
     "variance wrong by half": Fault(lambda z, rng: z * math.sqrt(2), "variances", 0.63),
     "covariance × 1.3": Fault(lambda z, rng: z * math.sqrt(1.3), "variances", 0.25),
-    "covariance × 1.2": Fault(lambda z, rng: z * math.sqrt(1.2), "variances", 0.17),
+    "covariance × 1.2": Fault(lambda z, rng: z * math.sqrt(1.2), "variances", 0.176),
     "bias of 0.15 standard errors": Fault(lambda z, rng: z + 0.15, "bias", 0.15),
     "t(5) errors": Fault(
         lambda z, rng: z * np.sqrt(3 / rng.chisquare(5, z.shape)), "kurtosis", 1.1

@@ -211,11 +211,13 @@ def normal_law(evidence: Evidence, estimator: str) -> Iterator[Check]:
 
 
 def controls(evidence: Evidence) -> Iterator[Check]:
-    """The complete-data errors, spoiled by each fault that is above the scenario's tolerance."""
+    """The complete-data errors, spoiled by each fault that the scenario has the power to show."""
     z, rng = standardised(evidence, evidence.errors("complete")), evidence.design.rng("faults")
 
     def is_visible(check: Check, size: float) -> bool:
-        return check.tolerance + check.allowance(evidence.obstacles[check.read_from]) < size
+        half_width = check.tolerance / verdicts.HALF_WIDTHS
+        allowance = check.allowance(evidence.obstacles[check.read_from])
+        return check.tolerance + allowance + half_width < size
 
     for name, fault in law.FAULTS.items() if len(z) > 1 else ():
         checks = law.moment_checks([fault.spoil(at_size, rng) for at_size in z], KNOWN_LABELS)

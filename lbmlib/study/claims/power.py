@@ -23,8 +23,6 @@ CAUSES = {
     ("events",): "the faintest block expects {0.events:.2g} events",
     ("mirror_chance",): "a mirror image is {0.mirror_distance:.2g} standard errors away",
 }
-# A tolerance is the band's half-width, and about 1.5 times as much again for noise.
-HALF_WIDTHS = 2.6
 
 
 def smallest_error(check: Check, allowance: float) -> float:
@@ -67,7 +65,7 @@ def remedy(check: Check, why: str, evidence: Evidence) -> Remedy:
 
     count = check.replicates or design.replicates
     estimate, _, high = (float(values[-1]) for values in check.band)
-    growth = (HALF_WIDTHS * (high - estimate) / check.tolerance) ** 2
+    growth = (verdicts.HALF_WIDTHS * (high - estimate) / check.tolerance) ** 2
     if why == verdicts.FEW_REPLICATES and not growth > 2:
         # The band is as narrow as planned, and the discrepancy is close to the tolerance.
         growth = 4
