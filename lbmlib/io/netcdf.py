@@ -131,6 +131,15 @@ def attributes_of(path: PathLike) -> dict[str, Any]:
         return {}
 
 
+def open_lazily(path: PathLike, kind: str | None = None) -> "xr.Dataset":
+    """As `open_result`, but a part is read only when it is asked for, and is not kept."""
+    import xarray as xr
+
+    dataset = xr.open_dataset(path, engine="netcdf4", cache=False)
+    _refuse_unknown(path, dataset.attrs, kind)
+    return dataset
+
+
 def save_chunk(variables: Variables, path: PathLike, kind: str, **attributes: Any) -> None:
     """As `save_result`, but without xarray, whose import would outlast many a chunk's work."""
     durable = kind != "matrices"  # they are deleted within moments

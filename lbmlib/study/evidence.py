@@ -8,11 +8,11 @@ import xarray as xr
 
 from lbmlib.arrays import Array
 from lbmlib.inference.uncertainty.covariance import theoretical_covariance
-from lbmlib.io.netcdf import open_result
-from lbmlib.model.separation import chernoff_exponents
+from lbmlib.io.netcdf import open_lazily
 from lbmlib.model.size import Obstacles
 from lbmlib.model.symmetry import count_symmetries
 from lbmlib.study.config.design import Design
+from lbmlib.study.prospects import Prospects, leaves_theory
 
 SETTLED = 0.01  # nats: more than EM leaves ungained when it stops
 
@@ -51,13 +51,15 @@ class Evidence:
     def read(cls, folder: Path) -> "Evidence":
         """From a scenario's folder of results."""
         files = (folder / f"{kind}.nc" for kind in ("estimates", "covariance", "probes"))
-        return cls(*(open_result(file) for file in files if file.exists()))
+        return cls(*(open_lazily(file) for file in files if file.exists()))
 
     def along(self, name: str, estimator: str) -> Array:
         source = (
             self.estimates if name in self.estimates or self.measures is None else self.measures
         )
-        return source[name].sel(estimator=estimator).values[self.cells]
+        # Cell by cell, since the rest of the rectangle (n, d) is empty and may be large.
+        variable, at = source[name].variable, source.indexes["estimator"].get_loc(estimator)
+        return np.array([variable[at, n, d].values for n, d in zip(*self.cells, strict=True)])
 
     def cut(self, values: Array) -> list[Array]:
         """Each size's own replicates, from an array (size, replicate, ...)."""
@@ -118,9 +120,13 @@ class Evidence:
         return (reached < complete - SETTLED - 1e-12 * np.abs(complete)).sum(1) / self.counts
 
     @cached_property
+    def prospects(self) -> Prospects:
+        return Prospects(self.design)
+
+    @cached_property
     def obstacles(self) -> list[Obstacles]:
         """What keeps each size from the limit. A missed optimum counts as a wrong label."""
-        expected = (self.design.obstacles(*size) for size in self.design.sizes)
+        expected = (self.prospects.at(*size) for size in self.design.sizes)
         return [
             found._replace(wrong_rows=found.wrong_rows + missed)
             for found, missed in zip(expected, self.missed_optima, strict=True)
@@ -129,18 +135,8 @@ class Evidence:
     @cached_property
     def predicted_mislabelled(self) -> Array:
         """The wrong rows and columns that theory expects at each size."""
-        return np.array([self.design.obstacles(*size).wrong for size in self.design.sizes])
+        return np.array([self.prospects.at(*size).wrong for size in self.design.sizes])
 
     @cached_property
     def leaves_theory(self) -> bool:
         return leaves_theory(self.design)
-
-
-def leaves_theory(design: Design) -> bool:
-    """Whether the path ends short of exact recovery and is not heading for it (H4 broken)."""
-    if len(design.sizes) < 2:
-        return False
-    sizes = np.array(design.sizes[-2:])
-    exponents = [chernoff_exponents(design.family, design.theta(at)) for at in design.sizes[-2:]]
-    before, last = (np.array(exponents) * sizes[:, ::-1] / np.log(sizes)).min(1)
-    return bool(last < 1 and last <= before)

@@ -1,13 +1,8 @@
 import pytest
 
-from lbmlib.study.claims.probes import probe
-from lbmlib.study.claims.registry import probes_of, statements
+from lbmlib.study import in_memory
+from lbmlib.study.claims.registry import statements
 from lbmlib.study.config import loading
-from lbmlib.study.evidence import Evidence
-from lbmlib.study.stages.covariance import summarise
-from lbmlib.study.stages.fit import fit_chunk
-from lbmlib.study.stages.gather import gather
-from lbmlib.study.stages.simulate import simulate_chunk
 
 SCENARIO = {
     "family": "poisson",
@@ -37,11 +32,4 @@ def design_of(designs_of):
 def evidence_of():
     """Every stage in memory."""
 
-    def evidence(design, probed=False):
-        cells = design.cells()
-        fits = [fit_chunk(cell, simulate_chunk(cell, range(design.replicates))) for cell in cells]
-        estimates = gather(design, fits)
-        probes = probe(design, probes_of(design)) if probed else None
-        return Evidence(estimates, summarise(estimates), probes)
-
-    return evidence
+    return in_memory.evidence_of

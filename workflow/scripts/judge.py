@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lbmlib.io.netcdf import open_result
+from lbmlib.io.netcdf import open_lazily
 from lbmlib.io.owned import publishing_file
 from lbmlib.study.claims.registry import judge_scenario
 from lbmlib.study.evidence import Evidence
@@ -10,7 +10,7 @@ from lbmlib.study.running.script import call
 
 
 def main(evidence: list[Path], checks: Path) -> None:
-    found = judge_scenario(Evidence(*map(open_result, evidence)))
+    found = judge_scenario(Evidence(*map(open_lazily, evidence)))
     with publishing_file(checks) as draft:
         found.to_csv(draft, index=False)
 

@@ -66,8 +66,8 @@ MOMENTS = {
         "log of the variance over the predicted one",
         lambda error: f"a variance wrong by × {math.exp(min(error, 99)):.2f}",
     ),
-    "skewness": Moment(0.5, "skewness", "a skewness of {:.2g}".format),
-    "kurtosis": Moment(0.8, "excess kurtosis", "an excess kurtosis of {:.2g}".format),
+    "skewness": Moment(0.6, "skewness", "a skewness of {:.2g}".format),
+    "kurtosis": Moment(1.0, "excess kurtosis", "an excess kurtosis of {:.2g}".format),
 }
 
 

@@ -99,7 +99,7 @@ def _deciding_size(check: Check, evidence: Evidence) -> str:
     first, last = design.sizes[check.read_from], design.sizes[-1]
 
     def is_enough(n: int, d: int) -> bool:
-        return check.allowance(design.obstacles(n, d)) <= check.tolerance / 2
+        return check.allowance(evidence.prospects.at(n, d)) <= check.tolerance / 2
 
     size = grown_until(is_enough, 2 * first[0], 2 * first[1])
     if size is None:

@@ -11,7 +11,8 @@ from lbmlib.model.symmetry import count_symmetries
 from lbmlib.study.claims import allowances
 from lbmlib.study.claims.allowances import Allowance
 from lbmlib.study.config.design import Design
-from lbmlib.study.evidence import Evidence, leaves_theory
+from lbmlib.study.evidence import Evidence
+from lbmlib.study.prospects import leaves_theory
 from lbmlib.study.verdicts import (
     CONTRADICTED,
     SUPPORTED,

@@ -1,7 +1,6 @@
 """A checked scenario as plain data: all that a job needs to know."""
 
 import json
-import math
 import zlib
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -12,7 +11,6 @@ import numpy as np
 from lbmlib.families import Family
 from lbmlib.families.catalogue import family_from_data
 from lbmlib.model.parameters import Parameters
-from lbmlib.model.size import Obstacles, Outlook
 
 MATRIX = ("parameter", "other_parameter")
 Size = tuple[int, int]
@@ -136,18 +134,6 @@ class Design:
         return Parameters(
             theta.pi, theta.rho, self.fit_family.natural(self.family.mean(theta.alpha))
         )
-
-    @cached_property
-    def outlook(self) -> Outlook:
-        """Of the truth at the largest size."""
-        return Outlook(self.family, self.theta())
-
-    def obstacles(self, n: int, d: int) -> Obstacles:
-        """What keeps a size from the limit. Off the path, a drifting truth is held at its last."""
-        outlook = self.at(n, d).outlook if self.drifts and (n, d) in self.sizes else self.outlook
-        # Missing cells, and rows with small effects, make a table worth a smaller one.
-        worth = (1 - self.missing_at(n, d)) * math.exp(-2 * self.degree_spread)
-        return outlook.at(n, d, worth)
 
     def rng(self, purpose: str, *indices: int) -> np.random.Generator:
         """A stream of its own for each purpose, size and replicate, whichever job asks.

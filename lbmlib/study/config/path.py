@@ -12,6 +12,7 @@ from lbmlib.model.size import FEWEST, Obstacles, grown_until
 from lbmlib.study.config import costs
 from lbmlib.study.config.design import Design, Size
 from lbmlib.study.config.schema import Config, Scenario
+from lbmlib.study.prospects import Prospects
 
 FIRST_SIDES = (20, 40, 80, 160)
 LONGEST_SIDE = 100_000
@@ -59,9 +60,11 @@ def on_its_path(
     if scenario.sizes or scenario.grid:
         return short
 
+    fixed = Prospects(short)
+
     def obstacles(n: int, d: int) -> Obstacles:
         varies = short.drifts or short.missing_by_size
-        return (on([(n, d)], 0) if varies else short).obstacles(n, d)
+        return (Prospects(on([(n, d)], 0)) if varies else fixed).at(n, d)
 
     choices = [given] if given else [SHARP, COARSE]
     try:

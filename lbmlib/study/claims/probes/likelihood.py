@@ -38,7 +38,8 @@ class Likelihoods(NamedTuple):
 
 def measure(design: Design, sample: Sample, rng: np.random.Generator) -> dict[str, float]:
     """The `Likelihoods` at the truth and at each kind of theta, and where their mass lies."""
-    truth, mirrors = design.theta(), design.outlook.mirrors
+    truth = design.theta()
+    mirrors = Mirrors(design.family, truth)
     complete = Complete(sample, design.family, truth)
     radius = truth.smallest_proportion / 4
     near = complete.likeliest_rivals(share=0)

@@ -178,7 +178,8 @@ def separation(evidence: Evidence) -> Iterator[Check]:
     true = even_labels(design, SIDE)
     sides = list(zip(true, design.groups, strict=True))
     tried = [
-        [perturbed(*side, int(rng.integers(SIDE)), rng) for side in sides] for _ in range(LABELLINGS)
+        [perturbed(*side, int(rng.integers(SIDE)), rng) for side in sides]
+        for _ in range(LABELLINGS)
     ]
     for k, l in product(*map(range, design.groups)):  # mergers
         tried += [[np.where(true[0] == k, 0, true[0]), np.where(true[1] == l, 0, true[1])]]
