@@ -149,6 +149,6 @@ FAULTS = {
     "covariance × 1.2": Fault(lambda z, rng: z * math.sqrt(1.2), "variances", 0.176),
     "bias of 0.15 standard errors": Fault(lambda z, rng: z + 0.15, "bias", 0.15),
     "t(5) errors": Fault(
-        lambda z, rng: z * np.sqrt(3 / rng.chisquare(5, z.shape)), "kurtosis", 1.1
+        lambda z, rng: z * np.sqrt(3 / rng.chisquare(5, z.shape)), "kurtosis", 0.96
     ),
 }

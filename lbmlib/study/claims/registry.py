@@ -19,11 +19,9 @@ from lbmlib.study.evidence import Evidence
 from lbmlib.study.verdicts import Band, judge
 
 VERDICT_COLUMNS = ["statement", "scenario", "check", "estimate", "low", "high", "tolerance"]
-VERDICT_COLUMNS += ["verdict", "expected", "role", "reason"]
-WORTH = ["strength", "slack", "smallest_error", "catches"]
-COLUMNS = [*VERDICT_COLUMNS, "size", "meaning", "quantity", "allowance", *WORTH]
-COLUMNS += ["needed_size", "needed_replicates"]
-VERDICT_COLUMNS += WORTH
+VERDICT_COLUMNS += ["verdict", "expected"]
+COLUMNS = [*VERDICT_COLUMNS, "role", "reason", "size", "meaning", "quantity", "allowance"]
+COLUMNS += ["strength", "slack", "smallest_error", "catches", "needed_size", "needed_replicates"]
 NUMBERS = ["estimate", "low", "high", "tolerance", "allowance", "slack", "smallest_error"]
 NUMBERS += ["needed_replicates"]
 ATTAINED = 1.25  # an inequality with less slack than this is tested sharply

@@ -163,7 +163,7 @@ class Statement:
     says: str  # prose with TeX between dollars
     design: str
     checks: Callable[[Evidence], Iterable[Check]] = lambda evidence: ()
-    needs: Needs = IN_PAPER
+    applies: Needs = IN_PAPER  # to a design that meets all of these
     probe: str | None = None  # the module of `probes` whose measurements the checks read
     restated: bool = False  # rebuilt from the preprint's prose and proofs
     stand_in: str = ""  # what is tested in place of a part that our copy of the paper lacks
@@ -181,7 +181,7 @@ class Statement:
 
     def why_not(self, design: Design) -> str | None:
         """The first need that the design does not meet."""
-        return next((need.reason for need in self.needs if not need.holds(design)), None)
+        return next((need.reason for need in self.applies if not need.holds(design)), None)
 
 
 @dataclass(frozen=True)

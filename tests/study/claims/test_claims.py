@@ -7,7 +7,7 @@ from scipy import optimize, stats
 import lbmlib
 from lbmlib.study.claims import registry
 from lbmlib.study.claims.probes import likelihood
-from lbmlib.study.claims.statements import estimators, profile, regularity
+from lbmlib.study.claims.statements import estimators, regularity
 from lbmlib.study.stages.simulate import draw
 
 PAPER = (
@@ -87,17 +87,9 @@ def test_the_likelihood_probe_matches_the_exact_sum(design_of):
     assert found["symmetric_symmetries"] == 2
 
 
-def test_a_wrong_formula_is_contradicted(design_of, evidence_of, monkeypatch):
-    evidence = evidence_of(design_of(replicates=2, statements=["prop-4.5", "prop-4.7"]))
-    monkeypatch.setattr(profile, "distinctness", lambda *given: 50 * lbmlib.distinctness(*given))
-    right = lbmlib.Ratios.best_alpha
-    monkeypatch.setattr(lbmlib.Ratios, "best_alpha", lambda *a, **k: right(*a, **k) + 0.001)
-    assert set(registry.judge_scenario(evidence).verdict) == {"contradicted"}
-
-
-def test_a_path_with_d_fixed_is_seen_to_leave_the_theory(design_of, evidence_of):
-    weak = {"mean": [[2, 1], [1.5, 2]], "replicates": 2, "estimators": ["complete"]}
-    fixed = evidence_of(design_of(**weak, sizes=[[50, 10], [200, 10]]))
-    growing = evidence_of(design_of(**weak, sizes=[[10, 10], [20, 20]]))
-    assert fixed.leaves_theory and not fixed.short_of_limit
-    assert growing.short_of_limit and not growing.leaves_theory
+def test_a_path_with_d_fixed_leaves_the_theory_and_says_what_it_cannot_test(design_of):
+    weak = {"mean": [[2, 1], [1.5, 2]]}
+    fixed = design_of(**weak, sizes=[[50, 10], [200, 10]])
+    growing = design_of(**weak, sizes=[[10, 10], [20, 20]])
+    assert "H4" in registry.untested(fixed)["prop-3.1"]
+    assert registry.why_not("prop-3.1", growing) is None

@@ -182,7 +182,7 @@ PAGE = Page(
             permutation is a symmetry, so $p(x;\theta)=g!\,p(x,z^*;\theta)(1+o_P(1))$.""",
             "200 directed graphs with edge probabilities 0.95 within groups and 0.05 between, "
             "summed over every labelling: 8 and 12 nodes in two groups, 6 and 9 nodes in three.",
-            needs=(Need(lambda design: False, "it is about graphs, and is tested on its own"),),
+            applies=(Need(lambda design: False, "it is about graphs, and is tested on its own"),),
             restated=True,
             standalone=affiliation_graphs,
         ),
