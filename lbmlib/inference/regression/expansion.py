@@ -101,7 +101,7 @@ class Tabulated(Scoring):
     fallback: Array  # (R,): the layers of an average cell
 
     def __init__(self, alphas: Array, values: Array, slopes: Array, information: Array) -> None:
-        rising = np.append(True, np.diff(alphas) > 0)
+        rising = np.append(True, alphas[1:] > np.maximum.accumulate(alphas)[:-1])
         alphas, values, slopes = alphas[rising], values[rising], slopes[rising]
         self._alphas, self._information = alphas, information[rising]
         self._spline = CubicHermiteSpline(alphas, values, slopes)
