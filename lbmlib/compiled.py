@@ -1,16 +1,18 @@
 """Loops compiled by Numba: the decorator, its cache, and the threads that a large job may use."""
 
+import fcntl
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,7 +43,19 @@ def _compiled(function: Any, **options: Any) -> Any:
     dispatcher = numba.njit(function, nogil=True, **options)
     with suppress(RuntimeError):  # nowhere to write: each process compiles for itself
         dispatcher.enable_caching()
+        dispatcher.compile = _one_at_a_time()(dispatcher.compile)  # type: ignore[method-assign]
     return dispatcher
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """Makes processes take turns, so that one compiles a kernel and the others then load it."""
+    is_outermost = not global_compiler_lock.is_locked()
+    with global_compiler_lock, Path(__file__).open("rb") as this_file:
+        if is_outermost:
+            with suppress(OSError):  # a file system without locks
+                fcntl.flock(this_file, fcntl.LOCK_EX)
+        yield
 
 
 def _version(function: Any) -> str:
@@ -49,6 +63,7 @@ def _version(function: Any) -> str:
     if function.__module__ not in _VERSIONS:
         imported = [v for v in function.__globals__.values() if numba.extending.is_jitted(v)]
         digest = hashlib.sha256(Path(function.__code__.co_filename).read_bytes())
+        digest.update(repr(sorted(ARITHMETIC)).encode())
         digest.update("".join(_VERSIONS[other.__module__] for other in imported).encode())
         _VERSIONS[function.__module__] = digest.hexdigest()[:8]
     return _VERSIONS[function.__module__]

@@ -10,7 +10,7 @@ import numpy as np
 
 from lbmlib.arrays import Array
 from lbmlib.compiled import inner, kernel
-from lbmlib.inference.vectors import add_multiple, dot, zeros
+from lbmlib.inference.vectors import add_multiple, dot, fill, zeros
 
 BLOCK = 64  # items whose values stay in cache while each group adds its own
 SHORT = 48  # a side this short is summed by inner products along the other
@@ -167,3 +167,19 @@ def rough_sums(table: Packed, columns: Array) -> Array:
             mass = dot(columns[p], table.columns.factors[t])
             add_multiple(sums[p, table.layer_of[t]], mass, table.rows.factors[t])
     return sums
+
+
+@inner
+def read_column(table: Packed, j: int, layers: Array) -> None:
+    """Writes column j of every layer: (R, n)."""
+    side = table.columns
+    for r in range(len(layers)):
+        fill(layers[r], 0.0)
+    for s in range(table.units.size):
+        if side.starts.size:
+            for entry in range(side.starts[j], side.starts[j + 1]):
+                layers[s, side.others[entry]] = table.units[s] * side.values[s, 0, entry]
+        else:
+            add_multiple(layers[s], table.units[s], side.values[s, j])
+    for t in range(table.layer_of.size):
+        add_multiple(layers[table.layer_of[t]], side.factors[t, j], table.rows.factors[t])

@@ -3,10 +3,20 @@
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import kernel, leaf
+from lbmlib.compiled import inner, kernel, leaf
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.rule import Rule, best_alpha
-from lbmlib.inference.vectors import dot, total
+from lbmlib.inference.vectors import (
+    TILE,
+    add_multiple,
+    copy,
+    dot,
+    fill,
+    normalise,
+    product,
+    total,
+    zeros,
+)
 from lbmlib.model.parameters import Parameters
 
 # No membership falls below exp(FLOOR), so an emptied group keeps finite parameters.
@@ -35,6 +45,48 @@ def posterior(scores: Array) -> tuple[Array, Array]:
     total = scores.sum(-2, keepdims=True)
     scores /= total
     return scores, (top + np.log(total)).sum((-2, -1))
+
+
+@kernel
+def e_step(sums: Array, coefficients: Array, log_pi: Array, parts: int) -> tuple[Array, Array]:
+    """tau_ik in proportion to pi_k exp(sum_l c_kl . sums[l, :, i]), from sums (m, R, N).
+
+    The N items are `parts` tables end to end. Gives tau (g, N), and each part's sum over its items
+    of log sum_k pi_k exp(...), which is log p(x | column labels) but for log b.
+    """
+    g, count = len(coefficients), sums.shape[2]
+    rows, evidence, tiles = np.empty((g, count)), zeros(parts), np.empty((g + 3, TILE))
+    fill_memberships(sums, coefficients, log_pi, FLOOR, rows, evidence, tiles)
+    return rows, evidence
+
+
+@inner
+def fill_memberships(
+    sums: Array,
+    coefficients: Array,
+    log_pi: Array,
+    floor: float,
+    rows: Array,
+    evidence: Array,
+    tiles: Array,
+) -> None:
+    """The loop of `e_step`, which adds to `evidence`. `tiles` is room (g + 3, TILE)."""
+    (g, m, layers), count = coefficients.shape, sums.shape[2]
+    scores, work, n = tiles[:g], tiles[g:], count // evidence.size
+    for first in range(0, count, TILE):
+        last = min(first + TILE, count)
+        for k in range(g):
+            own = scores[k, : last - first]
+            fill(own, log_pi[k])
+            for l in range(m):
+                for r in range(layers):
+                    add_multiple(own, coefficients[k, l, r], sums[l, r, first:last])
+        normalise(scores, last - first, floor, work)
+        for k in range(g):
+            copy(rows[k, first:last], scores[k, : last - first])
+        for part in range(first // n, (last - 1) // n + 1):
+            start, stop = max(part * n, first) - first, min(part * n + n, last) - first
+            evidence[part] += total(work[0, start:stop]) - np.log(product(work[1, start:stop]))
 
 
 @leaf

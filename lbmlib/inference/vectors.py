@@ -5,7 +5,9 @@ import numpy as np
 from lbmlib.arrays import Array
 from lbmlib.compiled import inner, kernel
 
-TILE = 128  # items at a time: they stay in cache, and a product of that many sums cannot overflow
+TILE = (
+    128  # items at a time: they stay in cache, and a product of that many shares cannot underflow
+)
 
 
 @inner
@@ -21,6 +23,14 @@ def total(values: Array) -> float:
     result = 0.0
     for i in range(values.size):
         result += values[i]
+    return result
+
+
+@inner
+def product(values: Array) -> float:
+    result = 1.0
+    for i in range(values.size):
+        result *= values[i]
     return result
 
 
@@ -65,15 +75,15 @@ def exp(x: float) -> float:
 
 
 @inner
-def softmax(scores: Array, count: int, floor: float, work: Array) -> tuple[float, float]:
+def normalise(scores: Array, count: int, floor: float, work: Array) -> None:
     """Overwrites scores (g, `count` <= TILE) with memberships in proportion to exp(scores).
 
-    A membership under exp(`floor`) times its item's largest becomes 0. Gives the items' sums of
-    log sum_k exp(scores), and of their entropies. `work` is (3, TILE).
+    A membership under exp(`floor`) times its item's largest becomes 0. `work` (3, TILE) is left
+    with each item's top score, its largest membership, and the mean of its scores less the top.
     """
-    top, sums, gaps = work[0, :count], work[1, :count], work[2, :count]
+    top, largest, gaps = work[0, :count], work[1, :count], work[2, :count]
     for i in range(count):
-        top[i], sums[i], gaps[i] = scores[0, i], 0.0, 0.0
+        top[i], largest[i], gaps[i] = scores[0, i], 0.0, 0.0
     for k in range(1, len(scores)):
         for i in range(count):
             top[i] = max(scores[k, i], top[i])
@@ -82,18 +92,15 @@ def softmax(scores: Array, count: int, floor: float, work: Array) -> tuple[float
         for i in range(count):
             gap = max(own[i] - top[i], floor)
             own[i] = weight = exp(gap) * (gap > floor)
-            sums[i] += weight
+            largest[i] += weight
             gaps[i] += weight * gap
-    product = 1.0
     for i in range(count):
-        product *= sums[i]
-        sums[i] = 1 / sums[i]
+        largest[i] = 1 / largest[i]
+        gaps[i] *= largest[i]
     for k in range(len(scores)):
         own = scores[k]
         for i in range(count):
-            own[i] *= sums[i]
-    log_sums = np.log(product)
-    return total(top) + log_sums, log_sums - dot(gaps, sums)
+            own[i] *= largest[i]
 
 
 @inner

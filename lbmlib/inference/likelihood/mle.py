@@ -1,5 +1,6 @@
 """The maximum-likelihood estimator, by EM on the exact posterior."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,14 +8,15 @@ import numpy as np
 from lbmlib.arrays import Array, Seed, one_hot
 from lbmlib.families import FamilyLike
 from lbmlib.inference.cells import Cells, cells_for
+from lbmlib.inference.likelihood import em
+from lbmlib.inference.likelihood.modes import Modes
 from lbmlib.inference.likelihood.observed import MOST_NUMBERS, oriented
-from lbmlib.inference.likelihood.posterior import Labellings
+from lbmlib.inference.likelihood.posterior import Labellings, Point
 from lbmlib.inference.variational.search import Fit, fit_variational
 from lbmlib.inference.variational.starts import Spectrum
 from lbmlib.model.parameters import Parameters
 
-TOLERANCE = 1e-8  # nats gained in a cycle of three EM steps
-MOST_CYCLES = 200
+NEGLIGIBLE = 1e-4  # the share under which particles are thinned: the likelihood is within 0.01
 MOST_DRAWS = 4
 MOST_GROUPS = 12
 STALE = 0.25  # nats gained since the particles were drawn, past which they are drawn again
@@ -73,73 +75,66 @@ def maximum_likelihood(
             f"{g} x {m} groups do not suit a table of shape {cells.shape}: each side takes from 1 "
             f"to {MOST_GROUPS}, and no more than it has items"
         )
-    mle = fit_mle(cells, fit_variational(cells, g, m, rng).theta, rng, particles, starts=8)
+    mle = fit_mle(cells, fit_variational(cells, g, m, rng), rng, particles, starts=8)
     alpha = cells.family.in_data_units(mle.theta.alpha)
     return mle._replace(theta=Parameters(mle.theta.pi, mle.theta.rho, alpha))
 
 
 def fit_mle(
-    cells: Cells, start: Parameters, rng: np.random.Generator, particles: int, starts: int = 0
+    cells: Cells, start: Fit, rng: np.random.Generator, particles: int, starts: int = 0
 ) -> MaximumLikelihood:
-    """EM from `start`; on an exact posterior, from `starts` spectral starts as well."""
-    turned, start = oriented(cells, start)
-    (n, d), (g, m) = turned.shape, start.groups
+    """EM from the fit `start`; on an exact posterior, from `starts` spectral starts as well."""
+    turned, first = oriented(cells, start.theta)
+    (n, d), (g, m) = turned.shape, first.groups
     particles = max(min(particles, MOST_NUMBERS // ((g + m) * n)), 1)
-    if exact := d * np.log(m) <= np.log(particles) + 1e-9:
+    if exact := d * math.log(m) <= math.log(particles) + 1e-9:
         posterior = Labellings.all(turned, m)
         others = zip(*Spectrum(turned, rng).starts(g, m, starts), strict=True) if starts else ()
         # Softened, because EM cannot leave a block mean that is on the boundary.
         thetas = [Fit.at(turned, 0.9 * z + 0.1 / g, 0.9 * w + 0.1 / m).theta for z, w in others]
-        ascents = [_ascend(posterior, theta) for theta in [start, *thetas]]
-        theta, _, iterations, converged = max(ascents, key=lambda ascent: ascent[1])
+        ascents = [_ascend(posterior, theta) for theta in [first, *thetas]]
+        best, at_start = max(ascents, key=lambda ascent: ascent.value), ascents[0].at_start
+        iterations = best.steps
     else:
-        theta, iterations = start, 0
-        for _ in range(MOST_DRAWS):
-            [posterior] = Labellings.draw(turned, theta, particles, 1, rng)
-            before = posterior.given(theta)[0]
-            theta, after, more, converged = _ascend(posterior, theta)
-            iterations += more
-            if after - before < STALE:
+        theta, labels, iterations = first, start.labels[turned is cells], 0
+        for draw in range(MOST_DRAWS):
+            modes = Modes(turned, theta, rng, labels)
+            [posterior] = modes.draw(particles, 1, NEGLIGIBLE)
+            best = _ascend(posterior, theta)
+            at_start = posterior.log_likelihood(first) if draw else best.at_start
+            theta, labels = best.theta, posterior.labels[best.weights.argmax()]
+            iterations += best.steps
+            if best.value - best.at_start < STALE:
                 break
         else:
-            converged = False
-    value, at_start = posterior.given(theta)[0], posterior.given(start)[0]
-    if at_start > value:
-        theta, value = start, at_start
-    _, weights, rows = posterior.given(theta)
+            best = best._replace(converged=False)
+    if at_start > best.value:  # by rounding, or because the particles were drawn elsewhere
+        best = Ascent(first, *posterior.given(first), at_start, best.steps, best.converged)
     # One labelling, not their average: at a symmetric theta the average would be 1/2 everywhere.
-    top = weights.argmax()
-    sides = rows[top], one_hot(posterior.labels[top], m)
+    top = best.weights.argmax()
+    theta, sides = best.theta, (best.rows[top].copy(), one_hot(posterior.labels[top], m))
     if turned is not cells:
         theta, sides = theta.transposed(), sides[::-1]
-    return MaximumLikelihood(theta, *sides, value, at_start, bool(exact), iterations, converged)
+    value = max(best.value, at_start)
+    return MaximumLikelihood(theta, *sides, value, at_start, exact, iterations, best.converged)
 
 
-def _ascend(posterior: Labellings, theta: Parameters) -> tuple[Parameters, float, int, bool]:
-    """EM with Varadhan and Roland's squared extrapolation, kept only where it gains."""
-    cells = posterior.cells
+class Ascent(NamedTuple):
+    theta: Parameters
+    value: float  # with `weights` and `rows`, what `Labellings.given` says of theta
+    weights: Array
+    rows: Array
+    at_start: float
+    steps: int
+    converged: bool
 
-    def step(at: Parameters) -> tuple[float, Parameters]:
-        value, weights, rows = posterior.given(at)
-        row_counts, column_counts, totals = posterior.expectations(weights, rows)
-        shares = row_counts / row_counts.sum(), column_counts / column_counts.sum()
-        return value, Parameters(*shares, cells.scoring.best(totals))
 
-    for cycle in range(MOST_CYCLES):
-        value, once = step(theta)
-        improved, twice = step(once)
-        if improved - value < TOLERANCE + 1e-14 * abs(value):
-            return once, improved, 3 * cycle + 2, True
-        origin = theta.vector()
-        move = once.vector() - origin
-        bend = twice.vector() - once.vector() - move
-        length = np.clip(np.linalg.norm(move) / (np.linalg.norm(bend) + 1e-300), 1, 30)
-        leap = origin + 2 * length * move + length**2 * bend
-        theta = twice
-        if (
-            leap[theta.layout.proportions].min() > 0
-            and cells.family.admits((far := theta.from_vector(leap)).alpha).all()
-        ):
-            reached, after = step(far)
-            theta = after if reached >= improved else twice
-    return theta, improved, 3 * MOST_CYCLES, False
+def _ascend(posterior: Labellings, start: Parameters) -> Ascent:
+    cells, layout = posterior.cells, start.layout
+    at_start, statistics, steps, converged = em.ascend(
+        posterior.tables, cells.scoring.rule(), Point.of(cells, start)
+    )
+    pi, rho = statistics[layout.pi] / cells.shape[0], statistics[layout.rho] / cells.shape[1]
+    totals = statistics[layout.proportions.stop :].reshape(layout.g, layout.m, -1)
+    theta = Parameters(pi, rho, cells.scoring.best(totals))
+    return Ascent(theta, *posterior.given(theta), cells.log_base + at_start, steps, converged)

@@ -11,19 +11,14 @@ from lbmlib.arrays import Array, Seed, finite_log, log_sum_exp
 from lbmlib.families import FamilyLike
 from lbmlib.inference.cells import Cells, cells_at
 from lbmlib.inference.likelihood.modes import Modes
-from lbmlib.inference.likelihood.posterior import (
-    NEGLIGIBLE,
-    NUMBERS,
-    Labellings,
-    cell_log_densities,
-)
+from lbmlib.inference.likelihood.posterior import NUMBERS, Labellings
 from lbmlib.model.parameters import Parameters
 
 # Limits on an exact sum: its labellings, and those times the length of the other side.
 BY_DEFAULT, ON_REQUEST = (2**22, 5e8), (2**25, 1e10)
 RUNS = 8
-FIRST_BUDGET, FIRST_NEGLIGIBLE = 32, 1e-5
-LOST = 0.2  # an error past which the filter needs guiding to the modes, more than particles
+FIRST_BUDGET, FIRST_NEGLIGIBLE = 32, 1e-4
+THINNING = 1e-2  # of the negligible share, each time that the budget grows
 ROUNDING = 1e-15
 MOST_NUMBERS = 8_000_000  # row posteriors in one run's particles
 
@@ -112,40 +107,38 @@ def _refinements(
 ) -> Iterator[Likelihood]:
     """Estimates from ever more particles, ever less thinned, up to `limit` of them."""
     modes = Modes(cells, theta, rng)
-    budget, negligible, guided = min(FIRST_BUDGET, limit), FIRST_NEGLIGIBLE, False
+    budget, negligible = min(FIRST_BUDGET, limit), FIRST_NEGLIGIBLE
     while True:
-        if guided:
-            runs = modes.draw(budget, RUNS, negligible)
-        else:
-            runs = Labellings.draw(cells, theta, budget, RUNS, rng, negligible)
-        yield (result := _pooled(runs, theta, modes, negligible))
-        if not guided and result.standard_error > LOST:
-            guided = True
-        elif budget < limit:
-            budget, negligible = min(4 * budget, limit), negligible * NEGLIGIBLE
-        else:
+        yield _pooled(modes.draw(budget, RUNS, negligible), modes, negligible)
+        if budget >= limit:
             return
+        budget, negligible = min(4 * budget, limit), negligible * THINNING
 
 
-def _pooled(
-    runs: list[Labellings], theta: Parameters, modes: Modes, negligible: float
-) -> Likelihood:
+def _pooled(runs: list[Labellings], modes: Modes, negligible: float) -> Likelihood:
     """The runs' mean. Its error counts their spread, and what all of them may have dropped."""
-    values = np.array([run.log_likelihood(theta) for run in runs])
-    value = float(log_sum_exp(values)) - math.log(RUNS)
-    values = np.maximum(values, value - 700)  # a guided run can be empty
+    labels = np.concatenate([run.labels for run in runs])
+    corrections = np.concatenate([run.corrections for run in runs])
+    terms = Labellings(modes.cells, modes.m, labels, corrections).log_terms(modes.point)
+    top = terms.max(initial=-np.inf)
+    owners = np.arange(RUNS).repeat([len(run.labels) for run in runs])
+    # A run can be empty, if each of its filters has strayed to another's peak.
+    sums = np.maximum(np.bincount(owners, np.exp(terms - top), RUNS), 1e-300)
+    value, ratios = float(top + math.log(sums.mean())), sums / sums.mean()
     # The relative error cannot pass 1 however far apart the runs are; that of the logs can. With
     # ddof = 3, error over standard error has variance 1 and not that of Student's t.
-    spread = max(np.exp(values - value).std(ddof=3), values.std(ddof=3))
+    spread = np.array([ratios, np.log(ratios)]).std(1, ddof=3).max()
     missed = np.logaddexp(0, modes.log_missed(runs) - value)
-    error = math.hypot(spread / math.sqrt(RUNS), missed, negligible, ROUNDING * value)
+    unseen = negligible / RUNS  # a share this small is likely to be thinned from every run
+    error = math.hypot(spread / math.sqrt(RUNS), missed, unseen, ROUNDING * value)
     return Likelihood(value, error, False, True)
 
 
 def _enumerated(cells: Cells, theta: Parameters) -> float:
     """Meets in the middle: a row's likelihood is a product of one factor from each half."""
     (n, d), (g, m) = cells.shape, theta.groups
-    densities = np.concatenate([block for _, block in cell_log_densities(cells, theta)])
+    coefficients = cells.scoring.coefficients(theta.alpha).swapaxes(0, 1).reshape(m * g, -1)
+    densities = (coefficients @ cells.sums(np.eye(d))).reshape(d, m, g, n)  # without log b
     log_pi, log_rho = (finite_log(shares) for shares in (theta.pi, theta.rho))
     priors = np.broadcast_to(log_rho, (d, m))
     total = _all_sums(priors[: d // 2])[:, None] + _all_sums(priors[d // 2 :])

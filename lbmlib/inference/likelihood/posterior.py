@@ -3,28 +3,43 @@
 Given the column labels the rows are independent, so they sum out in closed form.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from lbmlib.arrays import Array, finite_log, labellings, log_sum_exp, one_hot, x_log_y
-from lbmlib.inference import steps
+from lbmlib.arrays import Array, finite_log, labellings, log_sum_exp, one_hot
+from lbmlib.compiled import kernel
 from lbmlib.inference.cells import Cells
+from lbmlib.inference.likelihood.particles import outset, run_filter
+from lbmlib.inference.steps import e_step
+from lbmlib.inference.vectors import add_multiple, copy, zeros
 from lbmlib.model.parameters import Parameters
 
 NUMBERS = 2_000_000  # held in one array
-NEGLIGIBLE = 1e-6  # of the heaviest particle's weight: lighter ones are thinned, without bias
+NEGLIGIBLE = 1e-6  # of the particles' weight: lighter ones are thinned, without bias
+SHUFFLING = 2.0  # nats of noise in the columns' order, which otherwise has the surest first
 
 
-def cell_log_densities(cells: Cells, theta: Parameters) -> Iterator[tuple[int, Array]]:
-    """log phi(x_ij; alpha_kl) - log b, as (first column, array (columns, m, g, n)) in blocks."""
-    (n, d), (g, m) = cells.shape, theta.groups
-    terms = cells.scoring.coefficients(theta.alpha).swapaxes(0, 1).reshape(g * m, -1)
-    step = max(NUMBERS // max(g * m * n, d), 1)
-    for first in range(0, d, step):
-        picks = np.eye(min(step, d - first), d, first)
-        yield first, (terms @ cells.sums(picks)).reshape(-1, m, g, n)
+class Point(NamedTuple):
+    """A theta as the kernels read it."""
+
+    coefficients: Array  # (g, m, R)
+    log_pi: Array
+    log_rho: Array
+
+    @classmethod
+    def of(cls, cells: Cells, theta: Parameters) -> "Point":
+        coefficients = np.ascontiguousarray(cells.scoring.coefficients(theta.alpha))
+        return cls(coefficients, finite_log(theta.pi), finite_log(theta.rho))
+
+
+class Tables(NamedTuple):
+    """The table reduced by each of P column labellings."""
+
+    sums: Array  # (m, R, P n): the rows' sums, labelling after labelling
+    counts: Array  # (P, m): the columns in each group
+    corrections: Array  # (P,)
 
 
 class Labellings:
@@ -36,7 +51,8 @@ class Labellings:
     @classmethod
     def all(cls, cells: Cells, groups: int) -> "Labellings":
         d = cells.shape[1]
-        return cls(cells, groups, labellings(np.arange(groups**d), d, groups), np.zeros(groups**d))
+        every = labellings(np.arange(groups**d), d, groups).astype(np.int8)
+        return cls(cells, groups, every, np.zeros(groups**d))
 
     @classmethod
     def draw(
@@ -47,62 +63,98 @@ class Labellings:
         runs: int,
         rng: np.random.Generator,
         negligible: float = NEGLIGIBLE,
-        hint: Array | None = None,
     ) -> list["Labellings"]:
-        """Independent runs of the particle filter, each taking the columns in its own order.
-
-        `hint` (g, n) stands in for pi as the rows' prior. It steers the filter and biases nothing.
-        """
-        from lbmlib.inference.likelihood.particles import TINY, advance
-
-        n, d = cells.shape
-        prior = np.maximum(np.ones((1, 1, n)) * (theta.pi[:, None] if hint is None else hint), TINY)
-        states = [(prior, np.zeros((1, d), np.int8), np.zeros(1), np.zeros(1))] * runs
-        for first, factors in cell_log_densities(cells, theta):
-            top = factors.max(2, keepdims=True)
-            factors -= top
-            np.exp(np.maximum(factors, np.log(TINY), out=factors), out=factors)
-            offsets, count = top.sum((2, 3)) + finite_log(theta.rho), len(factors)
-            for run, state in enumerate(states):
-                order, uniforms = rng.permutation(count), rng.random(count)
-                state = advance(state, factors, offsets, first, order, uniforms, budget, negligible)
-                # The row posteriors are the bulk of a run's memory.
-                states[run] = state if first + count < d else (prior, *state[1:])
-        return [
-            cls(cells, theta.rho.size, labels, corrections) for _, labels, _, corrections in states
-        ]
+        """Independent runs of the particle filter, without a guide."""
+        m, guide = theta.rho.size, np.zeros((theta.rho.size, cells.shape[1]))
+        drawn = filter_runs(cells, Point.of(cells, theta), guide, budget, runs, rng, negligible)
+        return [cls(cells, m, *run) for run in drawn]
 
     @cached_property
-    def _sums(self) -> tuple[Array, Array]:
-        columns = one_hot(self.labels, self.groups)
-        return self.cells.sums(columns), columns.sum(2)
-
-    def terms(self, theta: Parameters) -> tuple[Array, Array]:
-        """Each labelling's term of p(x; theta), as a log (P,), and its row posteriors (P, g, n)."""
-        sums, counts = self._sums
-        terms = self.cells.scoring.coefficients(theta.alpha)
-        rows, evidence = steps.posterior(steps.row_scores(terms, finite_log(theta.pi), sums))
-        log_prior = x_log_y(counts, theta.rho).sum(1)
-        return self.cells.log_base + evidence + log_prior + self.corrections, rows
+    def tables(self) -> Tables:
+        varying = np.flatnonzero((self.labels != self.labels[0]).any(0))
+        picks = np.zeros((self.groups + varying.size, self.cells.shape[1]))
+        picks[: self.groups] = one_hot(self.labels[0], self.groups)
+        picks[self.groups + np.arange(varying.size), varying] = 1
+        sums = self.cells.layers.row_sums(picks)
+        return Tables(*_reduce(sums, self.labels, varying), self.corrections)
 
     def given(self, theta: Parameters) -> tuple[float, Array, Array]:
         """log p(x; theta), each labelling's posterior weight (P,) and its rows' (P, g, n)."""
-        log_terms, rows = self.terms(theta)
+        log_terms, rows = terms_of(self.tables, Point.of(self.cells, theta))
         total = log_sum_exp(log_terms)
-        return float(total), np.exp(log_terms - total), rows
+        rows = rows.reshape(len(rows), log_terms.size, -1).swapaxes(0, 1)
+        return self.cells.log_base + float(total), np.exp(log_terms - total), rows
 
-    def log_likelihood(self, theta: Parameters) -> float:
-        """The value that `given` returns, in bounded memory."""
-        step = max(NUMBERS // (sum(self.cells.shape) * sum(theta.groups)), 1)
+    def log_terms(self, point: Point) -> Array:
+        """Each labelling's term of p(x; theta) as a log (P,), in bounded memory."""
+        g, m, layers = point.coefficients.shape
+        step = max(NUMBERS // (self.cells.shape[0] * (g + m * layers)), 1)
         parts = (
-            Labellings(self.cells, self.groups, self.labels[at], self.corrections[at])
+            Labellings(self.cells, m, self.labels[at], self.corrections[at])
             for at in (slice(start, start + step) for start in range(0, len(self.labels), step))
         )
-        return float(np.logaddexp.reduce([part.given(theta)[0] for part in parts]))
+        terms = [terms_of(part.tables, point)[0] for part in parts]
+        return self.cells.log_base + np.concatenate([np.empty(0), *terms])
 
-    def expectations(self, weights: Array, rows: Array) -> tuple[Array, Array, Array]:
-        """The E step: expected row counts, column counts and block totals."""
-        sums, counts = self._sums
-        totals = steps.block_totals(rows, sums)
-        mean_totals = (weights @ totals.reshape(weights.size, -1)).reshape(totals.shape[1:])
-        return weights @ rows.sum(2), weights @ counts, mean_totals
+    def log_likelihood(self, theta: Parameters) -> float:
+        """The value that `given` returns."""
+        return float(np.logaddexp.reduce(self.log_terms(Point.of(self.cells, theta))))
+
+
+def filter_runs(
+    cells: Cells,
+    point: Point,
+    guide: Array,
+    budget: int,
+    runs: int,
+    rng: np.random.Generator,
+    negligible: float,
+) -> list[tuple[Array, Array]]:
+    """The labels and corrections of independent runs, each taking the columns in its own order."""
+    table, d = cells.layers.packed, cells.shape[1]
+    start = outset(table, *point, guide, negligible)
+    doubt = np.log(np.maximum(start.doubts, 1e-16))
+    orders = np.argsort(doubt + SHUFFLING * rng.standard_normal((runs, d)))
+    return [
+        run_filter(table, point.coefficients, start, order, uniforms, budget, negligible)
+        for order, uniforms in zip(orders, rng.random((runs, d)), strict=True)
+    ]
+
+
+@kernel
+def _reduce(given: Array, labels: Array, varying: Array) -> tuple[Array, Array]:
+    """Each labelling's sums and counts, from the last one's and the columns in which they differ.
+
+    `given` (m + V, R, n) holds the first labelling's sums, then the `varying` columns.
+    """
+    (count, d), (_, layers, n), m = labels.shape, given.shape, len(given) - varying.size
+    sums, counts = np.empty((m, layers, count * n)), zeros(count * m).reshape(count, m)
+    for j in range(d):
+        counts[0, labels[0, j]] += 1
+    for p in range(count):
+        first, last = p * n, p * n + n
+        for l in range(m):
+            for r in range(layers):
+                copy(sums[l, r, first:last], sums[l, r, first - n : first] if p else given[l, r])
+        if p:
+            copy(counts[p], counts[p - 1])
+        for v in range(varying.size if p else 0):
+            old, new = labels[p - 1, varying[v]], labels[p, varying[v]]
+            if old != new:
+                counts[p, old] -= 1
+                counts[p, new] += 1
+                for r in range(layers):
+                    add_multiple(sums[old, r, first:last], -1.0, given[m + v, r])
+                    add_multiple(sums[new, r, first:last], 1.0, given[m + v, r])
+    return sums, counts
+
+
+@kernel
+def terms_of(tables: Tables, point: Point) -> tuple[Array, Array]:
+    """log p(x, w; theta) without log b, plus its correction (P,); and the rows given w (g, P n)."""
+    rows, terms = e_step(tables.sums, point.coefficients, point.log_pi, len(tables.counts))
+    for p in range(terms.size):
+        terms[p] += tables.corrections[p]
+        for l in range(point.log_rho.size):
+            terms[p] += tables.counts[p, l] * point.log_rho[l]
+    return terms, rows

@@ -17,7 +17,17 @@ from lbmlib.arrays import Array
 from lbmlib.compiled import inner, kernel, leaf
 from lbmlib.inference.packed import BLOCK, Packed, Side, add_changes
 from lbmlib.inference.rule import Rule, maximise
-from lbmlib.inference.vectors import TILE, add_multiple, copy, dot, fill, softmax, total, zeros
+from lbmlib.inference.vectors import (
+    TILE,
+    add_multiple,
+    copy,
+    dot,
+    fill,
+    normalise,
+    product,
+    total,
+    zeros,
+)
 
 LEAST_SHARE = 1e-26  # of an emptied group, whose log stays finite
 UNCHANGED = 1e-14  # a smaller change in a membership is not carried into the sums
@@ -186,7 +196,7 @@ def _e_step(side: Side, half: Half, start: int, floor: float, tiles: Array) -> f
     """tau_ik in proportion to exp(score_ik). Gives its entropy."""
     tau, changes, sums = half.memberships[start], half.changes[start], half.sums[start]
     weights, (m, stored, n) = half.weights[start, 1], sums.shape
-    scores, entropy = tiles[: len(tau)], 0.0
+    scores, work, entropy = tiles[: len(tau)], tiles[len(tau) :], 0.0
     for first in range(0, n, TILE):
         last = min(first + TILE, n)
         for k in range(len(tau)):
@@ -197,7 +207,8 @@ def _e_step(side: Side, half: Half, start: int, floor: float, tiles: Array) -> f
                     add_multiple(own, weights[k, l * stored + s], sums[l, s, first:last])
             for t in range(len(side.factors)):
                 add_multiple(own, weights[k, m * stored + t], side.factors[t, first:last])
-        entropy += softmax(scores, last - first, floor, tiles[len(tau) :])[1]
+        normalise(scores, last - first, floor, work)
+        entropy -= np.log(product(work[1, : last - first])) + total(work[2, : last - first])
         for k in range(len(tau)):
             new, old, changed = scores[k], tau[k, first:last], changes[k, first:last]
             for i in range(old.size):

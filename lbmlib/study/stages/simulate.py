@@ -5,12 +5,15 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 import numpy as np
 
 from lbmlib.arrays import Array
+from lbmlib.families import Family, OneParameterFamily
 from lbmlib.io.netcdf import Variables
-from lbmlib.model.simulation import Sample, draw_labels, simulate
+from lbmlib.model.inversion import Inversion
+from lbmlib.model.simulation import Sample, draw_cells, draw_labels
 from lbmlib.study.config.design import Design
 
 
@@ -33,16 +36,29 @@ def draw(design: Design, replicate: int) -> Sample:
     """A replicate of a design that has one size, in the smallest type that holds it."""
     [(n, d)], theta = design.sizes, design.theta()
     rng = design.rng("simulate", n, d, replicate)
+    z, w = draw_labels(theta.pi, n, rng), draw_labels(theta.rho, d, rng)
     if design.degree_spread:
-        z, w = draw_labels(theta.pi, n, rng), draw_labels(theta.rho, d, rng)
         effects = np.outer(*(_effects(labels, design.degree_spread, rng) for labels in (z, w)))
-        x = rng.poisson(effects * design.family.mean(theta.alpha)[z][:, w]).astype(float)
+        x = rng.poisson(effects * design.family.mean(theta.alpha)[z][:, w])
+        x = x.astype(np.min_scalar_type(x.max()))
+    elif isinstance(design.family, OneParameterFamily):
+        inversion, dtype = _inversion(design.family, theta.groups, theta.alpha.tobytes())
+        x = inversion.cells(z, w, rng.random((n, d))).astype(dtype)
     else:
-        x, z, w = simulate(design.family, theta, n, d, rng)
-    x = _compact(x, design)
+        x = draw_cells(design.family, theta.alpha, z, w, rng)
+        x = x.astype(_least_type(x, design.family, theta.alpha))
     if design.missing:
         x = np.where(rng.random((n, d)) < design.missing, np.float32(np.nan), x)
     return Sample(x, z.astype(np.int8), w.astype(np.int8))
+
+
+@lru_cache(maxsize=4)
+def _inversion(
+    family: OneParameterFamily, groups: tuple[int, int], alpha_bytes: bytes
+) -> tuple[Inversion, np.dtype]:
+    alpha = np.frombuffer(alpha_bytes).reshape(groups)
+    inversion = Inversion(family, alpha)
+    return inversion, _least_type(inversion.values, family, alpha)
 
 
 def _effects(labels: Array, spread: float, rng: np.random.Generator) -> Array:
@@ -51,19 +67,18 @@ def _effects(labels: Array, spread: float, rng: np.random.Generator) -> Array:
     return effects * np.bincount(labels)[labels] / np.bincount(labels, effects)[labels]
 
 
-def _compact(x: Array, design: Design) -> Array:
-    family = design.family
+def _least_type(x: Array, family: Family, alpha: Array) -> np.dtype:
     if getattr(family, "discrete", False):
-        return x.astype(np.result_type(*map(np.min_scalar_type, (int(x.min()), int(x.max())))))
+        return np.result_type(*map(np.min_scalar_type, (int(x.min()), int(x.max()))))
     # Single precision is kept only if it moves no value by a noticeable share of the spread.
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         single = x.astype(np.float32)
         exact, rounded = family.statistics(x)[0], family.statistics(single.astype(float))[0]
         shift = np.abs(np.subtract(exact, rounded, dtype=float)).max()
     ends = np.array([single.min(), single.max()], float)
-    spread = np.sqrt(np.abs(family.variance(design.theta().alpha)).max())
+    spread = np.sqrt(np.abs(family.variance(alpha)).max())
     harmless = shift < 1e-4 * spread and np.isfinite(family.log_base(ends)).all()
-    return single if harmless else x
+    return single.dtype if harmless else x.dtype
 
 
 def simulate_chunk(design: Design, replicates: range) -> Variables:

@@ -107,7 +107,7 @@ def test_a_very_small_tolerance_can_be_met(binary):
     assert result.value == pytest.approx(log_likelihood(x, "poisson", binary).value, abs=1e-8)
 
 
-@pytest.mark.parametrize("way", ["plain", "in blocks", "guided"])
+@pytest.mark.parametrize("way", ["plain", "guided"])
 def test_a_run_of_few_particles_is_unbiased(way, binary, monkeypatch):
     rng = np.random.default_rng(0)
     x = simulate("bernoulli", binary, 12, 7, rng).x
@@ -115,8 +115,7 @@ def test_a_run_of_few_particles_is_unbiased(way, binary, monkeypatch):
         Cells.of(x, get_family("bernoulli")),
         log_likelihood(x, "bernoulli", binary).value,
     )
-    if way == "in blocks":
-        monkeypatch.setattr(posterior, "NUMBERS", 400)
+    monkeypatch.setattr(posterior, "NUMBERS", 400)  # the terms are summed in several parts
     if way == "guided":
         runs = Modes(cells, binary, rng).draw(4, 1000, NEGLIGIBLE)
     else:
@@ -186,7 +185,7 @@ def test_the_mle_is_never_below_the_variational_estimate(shape, particles, binar
         x = simulate("poisson", binary, *shape, rng).x
         cells = Cells.of(x, get_family("poisson"))
         start = fit_variational(cells, 3, 3, rng)
-        mle = fit_mle(cells, start.theta, rng, particles)
+        mle = fit_mle(cells, start, rng, particles)
         before, after = (log_likelihood(x, "poisson", fit.theta).value for fit in (start, mle))
         assert start.elbo <= before <= after
         assert mle.rows.shape == start.rows.shape and mle.exact == (particles == 3**8)
