@@ -1,5 +1,6 @@
 """Families by name or by description, and families as plain data."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -21,6 +22,7 @@ FOR_TABLES: dict[str, Any] = {family.name: family for family in (LogNormal, Twee
 ESTIMATE = "estimate"
 Constants = Mapping[str, float | str]
 RANGES = "support", "natural_range"
+DERIVED = Path(__file__).with_suffix(".json")  # spares each process half a second of SymPy
 
 
 @cache
@@ -92,7 +94,19 @@ def _named(name: str, /, **constants: float | str) -> Family:
     if ESTIMATE in constants.values():
         given = {key: value for key, value in constants.items() if value != ESTIMATE}
         return get_family(_named(name, **given), **constants)
+    ready = json.loads(DERIVED.read_text(encoding="utf-8")).get(name)
+    if ready and ready["from"] == built_in()[name] and not constants:
+        return family_from_data(ready["definition"])
     return define_family(name, built_in()[name], constants)
+
+
+def write_derived(path: Path = DERIVED) -> None:
+    """Stores each built-in family beside the description that it was derived from."""
+    derived = {
+        name: {"from": description, "definition": family_to_data(define_family(name, description))}
+        for name, description in built_in().items()
+    }
+    path.write_text(json.dumps(derived, indent=1) + "\n", encoding="utf-8")
 
 
 def _with(family: Any, constants: Constants) -> Any:

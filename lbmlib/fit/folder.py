@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import netCDF4
 import pandas as pd
 
-from lbmlib.fit.estimator import LatentBlockModel
 from lbmlib.fit.report.page import block_table, item_table
+from lbmlib.fit.table_model import TableModel
 
 RECORD = "fit.nc"  # it lists the digests of the others
 OTHERS = "rows.csv", "columns.csv", "blocks.csv", "report.html"
@@ -64,7 +64,7 @@ def _digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def write_folder(model: LatentBlockModel, folder: Path, title: str) -> None:
+def write_folder(model: TableModel, folder: Path, title: str) -> None:
     dataset = model.to_dataset()
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft-", dir=folder) as made, ExitStack() as undo:

@@ -11,10 +11,10 @@ from lbmlib.families import Family, get_family
 from lbmlib.families.catalogue import define_family
 from lbmlib.families.categorical import Categorical
 from lbmlib.fit.candidates import in_numbers_or_words
-from lbmlib.fit.estimator import AUTO, LatentBlockModel
 from lbmlib.fit.explanation import about_coefficients, about_model, at_limit
 from lbmlib.fit.folder import check_folder, write_folder
 from lbmlib.fit.settings import Settings
+from lbmlib.fit.table_model import AUTO, TableModel
 from lbmlib.fit.tables import Table, TableError, as_table, read_table
 from lbmlib.fit.trust import verdict
 from lbmlib.io.files import PathLike
@@ -24,7 +24,7 @@ ALIKE = "encoding", "decimal", "header", "row_names"  # options that hold for co
 
 def fit_file(
     path: PathLike, folder: PathLike, settings: Settings, say: Callable[[str], None] = print
-) -> LatentBlockModel:
+) -> TableModel:
     """Reads the table at `path`, fits it, and writes the five files of a fit to `folder`.
 
     `say` is told what was read and then what was found. Bad input raises a ValueError, and
@@ -43,7 +43,7 @@ def fit_file(
     files = [path, *settings.covariates.values(), *filter(None, [settings.offset])]
     check_folder(folder, [Path(str(file)) for file in files])
     say(table.describe())
-    model = LatentBlockModel(
+    model = TableModel(
         settings.row_clusters,
         settings.column_clusters,
         family or AUTO,
@@ -100,7 +100,7 @@ def _column(path: str, name: str, options: dict[str, Any]) -> Table | None:
     return None
 
 
-def _summary(model: LatentBlockModel) -> str:
+def _summary(model: TableModel) -> str:
     fit = model.to_dataset()
     trust, found = verdict(fit), "Stopped at" if at_limit(fit) else "Found"
     lines = [
