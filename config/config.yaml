@@ -177,6 +177,18 @@ scenarios:
     sizes: [[25, 25], [100, 100]]
     probe_replicates: 50
 
+  # An estimator from outside, as a user's own would be run.
+  spectral:
+    description: The spectral baseline, beside variational EM.
+    family: poisson
+    pi: [0.4, 0.6]
+    rho: [0.35, 0.65]
+    mean: [[4.41, 2.21], [2.29, 3.64]]
+    sizes: [[30, 30], [120, 120]]
+    replicates: 1000
+    estimators: [variational, spectral]
+    statements: [beyond-estimators]
+
   # Models outside the paper.
   unknown-variance: &extension
     description: A mean and a variance in each block.

@@ -2,8 +2,8 @@
 
 import fcntl
 import hashlib
+import logging
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -77,7 +77,9 @@ class _Notice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.given and started.data["dispatcher"].__module__ in _VERSIONS:
             self.given = True
-            print("lbmlib is compiling its kernels, which it does once.", file=sys.stderr)
+            logging.getLogger("lbmlib").warning(
+                "lbmlib is compiling its kernels, which it does once."
+            )
 
     def on_end(self, ended: event.Event) -> None:
         pass

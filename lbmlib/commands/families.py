@@ -10,12 +10,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(options: Namespace) -> None:
     from lbmlib.families.catalogue import EXTENSIONS, FOR_TABLES, built_in
     from lbmlib.io.yaml import read_yaml
-    from lbmlib.study.claims.registry import statements
     from lbmlib.study.config import loading
+    from lbmlib.study.plan import make_plan
 
-    config = loading.validated(read_yaml(options.configfile) if options.configfile else {})
+    written = read_yaml(options.configfile) if options.configfile else {}
+    config = loading.validated(written)
     if config.scenarios:
-        loading.designs(config, statements())
+        make_plan(written)
     own = config.families
     for name in dict.fromkeys([*built_in(), *EXTENSIONS, *FOR_TABLES, *own]):
         for_tables = name in FOR_TABLES and name not in own

@@ -108,11 +108,20 @@ def load_plan(files: Sequence[Path], entries: Sequence[str], default: Path) -> P
 
 def make_plan(written: Mapping[str, Any], arguments: str = "") -> Plan:
     """Checks a config. `arguments` are the options that would run it again."""
-    from lbmlib.study.claims.registry import probes_of, statements
+    from lbmlib.study.claims.registry import probes_of, statements, why_not
     from lbmlib.study.config import costs, loading
 
     config = loading.validated(written)
     designs = loading.designs(config, statements())
+    for name, scenario in config.scenarios.items():
+        for listed in scenario.statements or []:
+            # In a sweep, one value at which it applies is enough.
+            reasons = [why_not(listed, design) for design in designs if design.scenario == name]
+            if reasons and all(reasons):
+                raise ValueError(
+                    f"scenarios.{name}.statements: {listed} cannot be tested here, since "
+                    f"{reasons[0]}. Take it off the list, or change the scenario."
+                )
     limits = config.limits
     costs.refuse_if_too_large(designs, config.chunk_size, limits.memory_gb, limits.disk_gb)
     return Plan(

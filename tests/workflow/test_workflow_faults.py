@@ -114,7 +114,8 @@ sys.exit(cli.main("fit table.csv --family poisson --max-clusters 2 --out out".sp
 
 def test_a_failed_job_logs_its_replicate_and_a_command_that_fails_the_same_way(new_study):
     study = new_study()
-    study.config["scenarios"]["waits"]["fit_family"] = "poisson"  # its cells are not counts
+    # Its cells are not counts.
+    study.config["scenarios"]["waits"] |= {"fit_family": "poisson", "statements": []}
     study.run(WAITS, succeeds=False)
     [log] = (path.read_text() for path in study.folder.glob("logs/tiny/waits/fit/**/*.log"))
     *_, error, replicate, advice = log.splitlines()
@@ -140,6 +141,12 @@ def test_a_refusal_has_no_traceback_and_writes_nothing(new_study):
         ({"scenarios": {"../x": {}}}, {}, "cannot be a name"),
         ({"datasets": {"../x": {}}}, {}, "cannot be a name"),
         ({"datasets": {"x": {"path": "no.csv", "family": "poisson"}}}, {}, "x.path: there is no"),
+        ({}, {"statements": ["thm-6.1"]}, "thm-6.1 cannot be tested here, since it needs .*mle"),
+        (
+            {},
+            {"statements": ["thm-6.2"], "missing": "1 - 2*log(n)/n"},
+            "thm-6.2 cannot be tested here, .*no missing cells",
+        ),
         ({}, {"sizes": [[10**6, 10**6]]}, "limits.memory_gb"),
         ({}, {"sizes": [["1e300", "1e300"]]}, "sizes"),
         ({"replicates": 10**12}, {}, "limits.memory_gb"),

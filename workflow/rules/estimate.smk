@@ -12,9 +12,9 @@ rule simulate:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards: STORE.chunk_cost(wildcards).megabytes,
-        runtime=lambda wildcards: STORE.chunk_cost(wildcards).minutes,
-        effort=lambda wildcards: STORE.chunk_cost(wildcards).effort,
+        mem_mb=lambda wildcards: costs.of_simulation(*STORE.chunk(wildcards)).megabytes,
+        runtime=lambda wildcards: costs.of_simulation(*STORE.chunk(wildcards)).minutes,
+        effort=lambda wildcards: costs.of_simulation(*STORE.chunk(wildcards)).effort,
         processors=1,
     params:
         design=lambda wildcards: STORE.cell(wildcards).to_json(),
@@ -35,9 +35,9 @@ rule fit:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards: STORE.chunk_cost(wildcards).megabytes,
-        runtime=lambda wildcards: STORE.chunk_cost(wildcards).minutes,
-        effort=lambda wildcards: STORE.chunk_cost(wildcards).effort,
+        mem_mb=lambda wildcards: costs.of_chunk(*STORE.chunk(wildcards)).megabytes,
+        runtime=lambda wildcards: costs.of_chunk(*STORE.chunk(wildcards)).minutes,
+        effort=lambda wildcards: costs.of_chunk(*STORE.chunk(wildcards)).effort,
         processors=1,
     params:
         design=lambda wildcards: STORE.cell(wildcards).to_json(),

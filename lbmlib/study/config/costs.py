@@ -9,8 +9,10 @@ import numpy as np
 
 from lbmlib.study.config.design import Design
 
-CHUNK_BYTES = 110e6
+CHUNK_BYTES = 64e6  # a job holds its matrices twice, beside 300 MB of libraries
 MARGIN = 20  # a cluster kills a job that outlasts its request
+SEARCHED = 10  # a search by ICL, in fits
+FUNCTION = 0.02  # seconds: a guess at one call of an estimator of the user's
 JOBS_AT_ONCE = 16  # for the peak of temporary files
 MOST_CHUNKS = 50_000  # past this, Snakemake takes minutes and gigabytes to plan
 
@@ -42,12 +44,20 @@ def chunk_length(design: Design, n: int, d: int, most: int) -> int:
 
 
 def _seconds_to_fit(design: Design, n: int, d: int) -> float:
-    return math.prod(design.groups) * (1e-3 + 2e-8 * n * d)
+    """One replicate's."""
+    groups = design.fit_groups if isinstance(design.fit_groups, list) else design.groups
+    fits = 1 + ("mle" in design.estimators) + SEARCHED * (design.fit_groups == "icl")
+    return fits * math.prod(groups) * (1.2e-4 + 5e-9 * n * d) + FUNCTION * len(design.functions)
 
 
 def of_chunk(design: Design, n: int, d: int, replicates: int) -> Cost:
     memory = 2 * replicates * sum(_stored(design, n, d)) + 40.0 * n * d
     return _cost(memory, replicates * _seconds_to_fit(design, n, d))
+
+
+def of_simulation(design: Design, n: int, d: int, replicates: int) -> Cost:
+    drawing = _cost(0, replicates * (1e-4 + 1e-8 * n * d))
+    return drawing._replace(megabytes=of_chunk(design, n, d, replicates).megabytes)
 
 
 def of_probes(design: Design) -> Cost:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.exceptions import WorkflowError
+from snakemake.logging import logger
 from snakemake.shell import shell
 
 from lbmlib.study.recipes import PACKAGE
@@ -32,6 +33,7 @@ class Launcher:
         self.variables = {f"{name}_NUM_THREADS": "1" for name in THREAD_LIMITS}
         self.variables["LBMLIB_RESULTS"] = str(results)
         self._idle: list[tuple[Path, subprocess.Popen[str]]] = []  # longest idle first
+        self._told: set[str] = set()
         self._lock = threading.Lock()
         atexit.register(self.close)
 
@@ -54,7 +56,11 @@ class Launcher:
         assert worker.stdin and worker.stdout
         with suppress(BrokenPipeError):
             print(json.dumps([log, *arguments]), file=worker.stdin, flush=True)
-        if not worker.stdout.readline():
+        while (answer := worker.stdout.readline()).strip():
+            if answer not in self._told:
+                self._told.add(answer)
+                logger.warning(answer.strip())
+        if not answer:
             status = _stop(worker)
             if status == -signal.SIGINT:
                 raise KeyboardInterrupt

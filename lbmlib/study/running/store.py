@@ -64,9 +64,10 @@ class Store:
             files += [f"{folder}/{start}-{stop}.nc" for start, stop in covering]
         return files
 
-    def chunk_cost(self, wildcards: Any) -> costs.Cost:
+    def chunk(self, wildcards: Any) -> tuple[Design, int, int, int]:
+        """A chunk's design, n, d and length."""
         cell = self.cell(wildcards)
-        return costs.of_chunk(cell, *cell.sizes[0], int(wildcards.stop) - int(wildcards.start))
+        return cell, *cell.sizes[0], int(wildcards.stop) - int(wildcards.start)
 
     def probes(self, scenario: str) -> Path:
         names, design = self.plan.probes[scenario], self.plan.designs[scenario]

@@ -1,11 +1,13 @@
 """A process that runs one script again and again, so that its imports are paid for once.
 
 Each line of its input is a job, as JSON: the log's path, then the script's arguments. It answers
-each with a line. A job that fails ends the process, with the traceback in that job's log.
+with what lbmlib has to tell the user, if anything, and then an empty line. A job that fails ends
+the process, with the traceback in that job's log.
 """
 
 import gc
 import json
+import logging
 import os
 import runpy
 import signal
@@ -18,6 +20,7 @@ def serve(script: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops compiled code too
+    logging.getLogger("lbmlib").addHandler(logging.StreamHandler(answers))
     for job in jobs:
         log, *arguments = json.loads(job)
         with Path(log).open("a") as file:
@@ -29,7 +32,7 @@ def serve(script: str) -> None:
         # What survives is mostly modules: later collections need not walk through them again.
         gc.collect()
         gc.freeze()
-        print("done", file=answers, flush=True)
+        print(file=answers, flush=True)
     os._exit(0)  # unloading the libraries would take longer than many a job
 
 

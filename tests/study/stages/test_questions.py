@@ -12,6 +12,8 @@ from sklearn.metrics import adjusted_rand_score
 import lbmlib
 from lbmlib.io.netcdf import open_result, save_pieces
 from lbmlib.model.labels import adjusted_rand
+from lbmlib.study.claims.registry import at_largest_size, judge_scenario
+from lbmlib.study.in_memory import evidence_of
 from lbmlib.study.stages import stack
 from lbmlib.study.stages.fit import fit_chunk
 from lbmlib.study.stages.gather import Gathered, gather
@@ -165,3 +167,27 @@ def test_the_adjusted_rand_index_is_scikit_learns():
 def test_a_question_that_cannot_be_asked_is_refused(design_of, changes, reason):
     with pytest.raises(ValueError, match=reason):
         design_of(**changes)
+
+
+def test_the_checks_of_normality_pass_a_good_function_and_not_a_poor_one(design_of, monkeypatch):
+    def good(x, family, g, m, rng):
+        if rng.random() < 0.3:
+            raise RuntimeError
+        return x.mean(1) > 3.8, x.mean(0) > 4.2
+
+    def poor(x, family, g, m, rng):
+        return (x.mean(1) > 3.8) ^ (rng.random(len(x)) < 0.1), x.mean(0) > 4.2
+
+    monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(good=good, poor=poor))
+    design = design_of(
+        {"estimators": {"good": "mine:good", "poor": "mine:poor"}},
+        estimators=["good", "poor"],
+        mean=[[12, 4], [4, 1]],
+        sizes=[[60, 60], [90, 90]],
+        replicates=1000,
+        statements=["beyond-estimators"],
+    )
+    verdicts = at_largest_size(judge_scenario(evidence_of(design))).set_index("check").verdict
+    assert verdicts["good: failures"] == verdicts["poor: bias"] == "contradicted"
+    assert verdicts["poor: failures"] == verdicts["good: bias"] == "supported"
+    assert verdicts["good: variances"] == "supported"
