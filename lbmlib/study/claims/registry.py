@@ -3,7 +3,7 @@
 import math
 import pkgutil
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -78,13 +78,22 @@ def probes_of(design: Design) -> list[str]:
     return sorted({statement.probe for statement in tested_in(design) if statement.probe})
 
 
-def judge_scenario(evidence: Evidence) -> pd.DataFrame:
+def judge_scenario(evidence: Evidence, only: Iterable[Statement] | None = None) -> pd.DataFrame:
     """A row for each check at each size. The largest size's has the verdict."""
     design, rows = evidence.design, list[dict[str, Any]]()
     sizes = [f"{n} × {d}" for n, d in design.sizes]
-    for statement in tested_in(design):
+    for statement in only or tested_in(design):
         for check in statement.checks(evidence):
             rows += _rows(statement, design.name, check, sizes, evidence)
+    return _table(rows)
+
+
+def judge_standalone(tested: Iterable[Statement], seed: int) -> pd.DataFrame:
+    """Likewise, for the checks that need no scenario."""
+    rows: list[dict[str, Any]] = []
+    for statement in tested:
+        for name, sizes, check in statement.standalone(seed):
+            rows += _rows(statement, name, check, sizes, None)
     return _table(rows)
 
 
@@ -97,13 +106,8 @@ def read_checks(path: PathLike) -> pd.DataFrame:
 
 def gather_checks(files: Sequence[PathLike], seed: int) -> pd.DataFrame:
     """The scenarios' checks, with those that need no scenario, in the paper's order."""
-    rows = [
-        row
-        for statement in (statements().values() if files else ())
-        for name, sizes, check in statement.standalone(seed)
-        for row in _rows(statement, name, check, sizes, None)
-    ]
-    checks = pd.concat([*map(read_checks, files), _table(rows)])
+    standalone = judge_standalone(statements().values() if files else (), seed)
+    checks = pd.concat([*map(read_checks, files), standalone])
     order = {id: rank for rank, id in enumerate(statements())}
     return checks.sort_values("statement", key=lambda ids: ids.map(order), kind="stable")
 

@@ -1,5 +1,6 @@
 """Section 6: the maximum-likelihood and variational estimators."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -22,6 +23,7 @@ from lbmlib.study.claims.statement import (
 from lbmlib.study.evidence import Evidence
 
 CLOSE = 0.1  # standard errors
+FAR_MIRROR = 10  # standard errors: label switching then leaves an error that cannot be missed
 MOST_SYMMETRIES = 24
 LIMIT_DRAWS, LIMIT_STEPS = 10_000, 150
 
@@ -125,11 +127,8 @@ def variational(evidence: Evidence) -> Iterator[Check]:
     yield _gap(evidence, "variational")
     yield from normality.normal_law(evidence, "variational")
     is_asymmetric = evidence.symmetries == 1
-    if (
-        is_asymmetric
-        and max(evidence.design.groups) > 1
-        and evidence.obstacles[-1].mirror_chance < 0.01
-    ):
+    is_in_reach = normality.ESTIMATED_LABELS(found := evidence.obstacles[-1]) < math.inf
+    if is_asymmetric and is_in_reach and FAR_MIRROR < found.mirror_distance < math.inf:
         yield _unaligned(evidence).as_control("no alignment")
     if "mle" in evidence.design.estimators and is_asymmetric:
         likelihood = evidence.along("likelihood_at_variational", "mle")
