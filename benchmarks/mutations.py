@@ -51,7 +51,7 @@ def scaled(owner: Any, name: str, factor: float) -> Change:
     return wrapped(owner, name, lambda true, *given, **named: factor * true(*given, **named))
 
 
-def setting(owner: Any, name: str, value: float) -> Change:
+def setting(owner: Any, name: str, value: Any) -> Change:
     return lambda: patch.object(owner, name, value)
 
 
@@ -74,11 +74,13 @@ def shifted(estimator: str, by: float) -> Change:
     return wrapped(Evidence, "errors", errors)
 
 
-def reversed_kl(true: Callable, family: Any, truth: Any, alpha: Any, rows: Any, columns: Any):
+def reversed_kl(
+    true: Callable, family: Any, truth: Any, alpha: Any, rows: Any, columns: Any
+) -> Any:
     return true(family, alpha, truth, rows.T, columns.T)
 
 
-def many_symmetries(true: Callable, evidence: Evidence, kind: str, form: str = "max"):
+def many_symmetries(true: Callable, evidence: Evidence, kind: str, form: str = "max") -> Any:
     is_symmetric = evidence.probed(f"{kind}_symmetries") > 1
     return true(evidence, kind, form) + (form == "max") * is_symmetric * math.log(1e6 / 2)
 

@@ -6,7 +6,8 @@ sides and few or many replicates. All of the statements that apply are tested in
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from lbmlib.study.in_memory import evidence_of
 from lbmlib.study.verdicts import CONTRADICTED, SUPPORTED
 
 # For each family, a map from a score of about -2 to 2 to a mean; lower scores are fainter.
-MEANS = {
+MEANS: dict[str, Callable[[Any], Any]] = {
     "bernoulli": lambda score: 1 / (1 + np.exp(-score)),
     "binomial": lambda score: 10 / (1 + np.exp(-score / 2)),
     "poisson": np.exp,
@@ -37,10 +38,11 @@ PARETO = {
     "log_partition": "-log(-alpha)",
 }
 KINDS = ("plain", "rare group", "near symmetry", "faint block", "weak", "symmetric")
-WORK = 3e7  # cells times replicates, at the largest size
+PATHS: list[list[float]] = [[4, 2, 1], [2, 1], [2, 1.4, 1]]  # what the sides are divided by
+WORK = 1.5e7  # cells times replicates, at the largest size
 
 
-def scenario(index: int, seed: int) -> dict:
+def scenario(index: int, seed: int) -> dict[str, Any]:
     rng = np.random.default_rng([seed, index])
     family, kind = list(MEANS)[index % len(MEANS)], KINDS[index // len(MEANS) % len(KINDS)]
     g, m = rng.choice([2, 2, 3, 3, 4, 5]), rng.choice([2, 2, 3, 4])
@@ -59,7 +61,7 @@ def scenario(index: int, seed: int) -> dict:
         pi, rho = np.exp(off * rng.normal(size=(2, g)))
     n = int(10 ** rng.uniform(1.5, 2.35))
     d = int(np.clip(n * 2 ** rng.uniform(-1.5, 1.5), 16, 220))
-    steps = [[4, 2, 1], [2, 1], [2, 1.4, 1]][rng.integers(3)]
+    steps = PATHS[rng.integers(len(PATHS))]
     estimators = ["complete", "variational", "mle"][: rng.choice([1, 2, 3, 3])]
     cost = n * d * {1: 0.15, 2: 1, 3: 3}[len(estimators)] * pi.size * rho.size / 4
     replicates = int(np.clip(WORK / cost, 200, 10_000))
@@ -96,7 +98,7 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    checks, scenarios = Counter(), Counter()
+    checks, scenarios = Counter[str](), Counter[str]()
     for rows in verdicts(range(options.first, options.first + options.count), options.seed):
         checks.update(rows.verdict[rows.expected == SUPPORTED])
         scenarios.update(set((found := wrong(rows)).verdict))

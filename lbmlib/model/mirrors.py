@@ -41,7 +41,8 @@ class Relabellings(NamedTuple):
         """Whether each pair is a symmetry of theta: (S, T)."""
 
         def differ(first: Array, second: Array) -> Array:
-            return ~np.isclose(first, second, TOLERANCE, 1e-14 * np.abs(second).max())
+            size = np.abs(second)
+            return np.abs(first - second) > TOLERANCE * size + 1e-14 * size.max()
 
         alpha = theta.alpha.reshape(*theta.groups, -1)
         changes = self.of_blocks(differ(alpha[:, :, None, None], alpha).sum(-1))

@@ -67,6 +67,10 @@ class Side:
 
     def error_rate(self, d: float, margin: Array | float = 0) -> float:
         """The chance that a row's log-odds for some wrong group are above -`margin`."""
+        return min(float(self.pi @ self.group_error_rates(d, margin)), 1)
+
+    def group_error_rates(self, d: float, margin: Array | float = 0) -> Array:
+        """The same for a member of each group: (g,)."""
         from scipy.special import log_ndtr
 
         log_odds = finite_log(self.pi[self.other]) - finite_log(self.pi[self.true]) + margin
@@ -79,7 +83,7 @@ class Side:
         # P(log-odds > 0), taking the tilted log-odds as normal. Their mean is 0 at the
         # saddlepoint, but with few columns the priors push that point out of (0, 1).
         tail = log_ndtr(mean / spread - tilt * spread) + (tilt * spread) ** 2 / 2 - tilt * mean
-        return float(min(self.pi[self.true] @ np.exp(np.minimum(at + tail, 0)), 1))
+        return np.bincount(self.true, np.exp(np.minimum(at + tail, 0)), self.pi.size)
 
 
 def sides(family: FamilyLike, theta: Parameters) -> tuple[Side, Side]:

@@ -18,6 +18,11 @@ FEWEST = 10
 NEGLIGIBLE = 3.0  # nats: a likelihood ratio of 0.05
 
 
+class Group(NamedTuple):
+    members: float
+    error_rate: float
+
+
 class Obstacles(NamedTuple):
     """What theory expects of an n x d table. Each has its limit in brackets."""
 
@@ -30,6 +35,8 @@ class Obstacles(NamedTuple):
     events: float  # [infinity] in the block nearest to the boundary; see `cell_cumulants`
     mirror_distance: float  # [infinity] to the nearest other image of theta, in standard errors
     mirror_chance: float  # [0] that such an image takes a share of the likelihood
+    row_groups: list[Group]
+    column_groups: list[Group]
 
     @property
     def wrong(self) -> float:
@@ -109,6 +116,8 @@ class Outlook:
             events=worth * n * d * self._events_per_cell,
             mirror_distance=float(distances.min()),
             mirror_chance=min(float(chance), 1),
+            row_groups=[*map(Group, n * theta.pi, self.rows.group_error_rates(worth * d))],
+            column_groups=[*map(Group, d * theta.rho, self.columns.group_error_rates(worth * n))],
         )
 
 

@@ -1,14 +1,14 @@
 """The smallest error that a check would catch, and what would decide one that is inconclusive."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lbmlib.model.size import Obstacles, grown_until
 from lbmlib.study import verdicts
 from lbmlib.study.claims.statement import Check
 from lbmlib.study.evidence import Evidence
 
-IN_THE_LIMIT = {
+IN_THE_LIMIT: dict[str, Any] = {
     "wrong_rows": 0,
     "wrong_columns": 0,
     "doubtful": 0,
@@ -88,8 +88,8 @@ def _causes(check: Check, evidence: Evidence) -> str:
         for fields, text in CAUSES.items()
         if check.allowance(alone(fields)) > check.tolerance / 4
     ]
-    if evidence.missed_optima[check.read_from] and causes:
-        causes.append("some searches missed the optimum, and count as wrong labels")
+    if (missed := evidence.missed_optima[check.read_from]) > check.tolerance / 20:
+        causes.append(f"{missed:.2%} of the variational searches missed the optimum")
     return f"at {found.n} × {found.d}, {' and '.join(causes)}" if causes else ""
 
 

@@ -3,6 +3,7 @@
 Every likelihood is a log, less that of p_c(theta*) = p(x, z*, w*; theta*).
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +39,7 @@ class Likelihoods(NamedTuple):
 
 def measure(design: Design, sample: Sample, rng: np.random.Generator) -> dict[str, float]:
     """The `Likelihoods` at the truth and at each kind of theta, and where their mass lies."""
-    truth = design.theta()
-    mirrors = Mirrors(design.family, truth)
+    truth, mirrors, twin, twin_mirrors = _setting(design.to_json())
     complete = Complete(sample, design.family, truth)
     radius = truth.smallest_proportion / 4
     near = complete.likeliest_rivals(share=0)
@@ -56,7 +56,20 @@ def measure(design: Design, sample: Sample, rng: np.random.Generator) -> dict[st
             wrong = _shares_wrong(sample, posterior, theta, rng)
             found[f"{kind}_far_share"] = (wrong > radius).mean()
             found[f"{kind}_near_share"] = ((wrong > 0) & (wrong <= radius)).mean()
-    return found | {f"twin_{name}": v for name, v in _twin(design, rng)._asdict().items()}
+    n, d = sample.x.shape
+    own_matrix = Complete(simulate(design.family, twin, n, d, rng), design.family, twin)
+    likelihoods, _ = _likelihoods(own_matrix, twin, twin_mirrors, rng)
+    return found | {f"twin_{name}": value for name, value in likelihoods._asdict().items()}
+
+
+@lru_cache(1)
+def _setting(design_text: str) -> tuple[Parameters, Mirrors, Parameters, Mirrors]:
+    """The truth, and a symmetric twin in the same family, each with its mirror images."""
+    design = Design.from_json(design_text)
+    truth = design.theta()
+    alpha = np.where(np.eye(2), truth.alpha.max(), truth.alpha.min())
+    twin = Parameters([0.5, 0.5], [0.5, 0.5], alpha)
+    return truth, Mirrors(design.family, truth), twin, Mirrors(design.family, twin)
 
 
 def _likelihoods(
@@ -105,14 +118,6 @@ def _symmetrised(theta: Parameters, mirrors: Mirrors, size: tuple[int, int]) -> 
         while (orders[-1][nearest] != orders[0]).any():
             orders.append(orders[-1][nearest])
     return theta.from_vector(theta.vector()[np.array(orders)].mean(0))
-
-
-def _twin(design: Design, rng: np.random.Generator) -> Likelihoods:
-    """At a symmetric parameter of the same family, on a matrix of its own."""
-    alpha = design.theta().alpha
-    twin = Parameters([0.5, 0.5], [0.5, 0.5], np.where(np.eye(2), alpha.max(), alpha.min()))
-    complete = Complete(simulate(design.family, twin, *design.sizes[-1], rng), design.family, twin)
-    return _likelihoods(complete, twin, Mirrors(design.family, twin), rng)[0]
 
 
 def _shares_wrong(

@@ -58,4 +58,6 @@ def _moves(
         outlying = members[np.argsort(-np.abs(sums[members]).max(1))]
         some = rng.permutation(members)[: rng.integers(radius) + 1]
         for moved in (ranked[:1], outlying[:1], ranked[:radius], some) if members.size else ():
-            yield np.where(np.isin(np.arange(labels.size), moved), target, labels)
+            neighbour = labels.copy()
+            neighbour[moved] = target
+            yield neighbour

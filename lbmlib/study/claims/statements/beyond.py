@@ -8,7 +8,7 @@ import numpy as np
 
 from lbmlib.arrays import Array
 from lbmlib.inference.uncertainty.intervals import LEVEL
-from lbmlib.model.size import FEWEST, Obstacles
+from lbmlib.model.size import FEWEST, Group, Obstacles
 from lbmlib.study import verdicts
 from lbmlib.study.claims import allowances, law, normality
 from lbmlib.study.claims.statement import (
@@ -27,8 +27,9 @@ from lbmlib.study.evidence import Evidence
 
 SAFE, HOPELESS = 0.05, 5  # predicted numbers of wrong labels
 SHORTFALL = 0.03  # the claim is a coverage of 0.92
-# The shares of wrong labels up to which it is made: on the surer side, and on the other.
-SURER_SIDE, OTHER_SIDE = 0.005, 0.2
+# The share of a group's members that may be wrong for it to be made: on the surer side, on the
+# other, and on the other in a large group, whose overlap with the rest can be measured.
+SURER_SIDE, OTHER_SIDE, IN_A_LARGE_GROUP, LARGE = 0.01, 0.03, 0.2, 200
 
 
 def recovery(evidence: Evidence) -> Iterator[Check]:
@@ -63,19 +64,27 @@ def recovery(evidence: Evidence) -> Iterator[Check]:
 
 def is_promised(found: Obstacles) -> bool:
     """Whether the label-corrected intervals are claimed to hold."""
-    surer, other = sorted(found.shares_wrong)
+
+    def holds(surer: list[Group], other: list[Group]) -> bool:
+        return all(group.error_rate <= SURER_SIDE for group in surer) and all(
+            group.error_rate <= (IN_A_LARGE_GROUP if group.members >= LARGE else OTHER_SIDE)
+            for group in other
+        )
+
+    rows, columns = found.row_groups, found.column_groups
     has_cells = found.members >= FEWEST / 2 and found.events >= FEWEST
-    return has_cells and surer <= SURER_SIDE and other <= OTHER_SIDE
+    return has_cells and (holds(rows, columns) or holds(columns, rows))
 
 
-def _coverage(name: str, intervals: str, band: verdicts.Band) -> Check:
+def _coverage(name: str, intervals: str, band: verdicts.Band, missed: float) -> Check:
+    """The claim is about the maximiser, so the share of fits that `missed` it is allowed for."""
     return Check(
         name,
         f"0.95 minus the coverage of {intervals}. It is near 0 or below if they hold.",
         band,
         SHORTFALL,
         quantity="0.95 − coverage",
-        allowance=lambda found: 0 if is_promised(found) else math.inf,
+        allowance=lambda found: missed if is_promised(found) else math.inf,
         catches=lambda error: f"a coverage of {LEVEL - error:.3f}",
     )
 
@@ -92,7 +101,9 @@ def _default_intervals(evidence: Evidence) -> Iterator[Check]:
             (blocks + proportions) / 2,
         ),
     ):
-        yield _coverage(name, intervals, verdicts.shortfall(covered, LEVEL))
+        yield _coverage(
+            name, intervals, verdicts.shortfall(covered, LEVEL), evidence.missed_optima[-1]
+        )
 
 
 def intervals(evidence: Evidence) -> Iterator[Check]:
@@ -101,7 +112,8 @@ def intervals(evidence: Evidence) -> Iterator[Check]:
         return hits[..., evidence.parts["alpha"]].mean(2)
 
     def wald(method: str, name: str) -> Check:
-        return _coverage(name, f"the {name} for α", verdicts.shortfall(covered(method), LEVEL))
+        band = verdicts.shortfall(covered(method), LEVEL)
+        return _coverage(name, f"the {name} for α", band, evidence.missed_optima[-1])
 
     if evidence.leaves_theory:
         yield wald("plug_in", "plug-in intervals").as_control("H4 broken")
@@ -112,7 +124,9 @@ def intervals(evidence: Evidence) -> Iterator[Check]:
         band = verdicts.shortfall(covered("corrected")[uncertain], LEVEL, count)
         worst = verdicts.Band(*(values.max(keepdims=True) for values in band))
         what = "the label-corrected intervals for α, at the worst size with labels still wrong"
-        check = _coverage("while labels are wrong", what, worst)
+        check = _coverage(
+            "while labels are wrong", what, worst, evidence.missed_optima[uncertain].max()
+        )
         first = uncertain.index(True)
         yield replace(check, kind="fact", read_from=first, replicates=evidence.counts[first])
 
@@ -162,10 +176,10 @@ PAGE = Page(
             r"""The paper's plug-in variance treats the labels as known. Subtracting the posterior
             variance of the score from the information, row by row and column by column (Louis's
             identity), keeps the mean coverage of 95% intervals for $\alpha$ at 0.92 or more,
-            provided that one side is nearly known: theory must expect at most 0.5% of its labels
-            wrong, at most 20% of the other side's, five members in each group and ten events in
-            each block. With both sides uncertain nothing is claimed, and coverage can fall below
-            0.8.""",
+            provided that one side is nearly known: theory must expect at most 1% of each of its
+            groups to be mislabelled, and on the other side 3% of each group, or 20% of one with 200
+            members. Every group must expect five members, and every block ten events. Otherwise
+            nothing is claimed, and coverage can fall below 0.8.""",
             "Wald intervals with each variance, and the score intervals that lbmlib gives by "
             "default, which also allow for over-dispersion. The claim is tested at the largest "
             "size, and at every size that meets its condition while labels are still wrong.",

@@ -79,8 +79,15 @@ def block_means(evidence: Evidence) -> Iterator[Check]:
     yield inequality("far tail", what, block_mean_exponent(deviations, constants) / exact)
 
 
-def _has_cells(found: Obstacles) -> float:
-    return 0 if min(found.members, found.events) >= FEWEST / 2 else math.inf
+def _contamination(evidence: Evidence, members: float) -> float:
+    """Minus the log of the share of the range of alpha that is left when one item joins a group.
+
+    It drags the group's mean towards its own, so a small table hides part of its deviation.
+    """
+    alpha, family = evidence.thetas[-1].alpha, evidence.family
+    ends = np.array([alpha.min(), alpha.max()])
+    mixed = family.natural((members * family.mean(ends) + family.mean(ends[::-1])) / (members + 1))
+    return -math.log(np.abs(mixed - ends[::-1]).min() / np.ptp(ends))
 
 
 def _small_deviation(evidence: Evidence, name: str, units: str) -> Iterator[Check]:
@@ -99,7 +106,16 @@ def _small_deviation(evidence: Evidence, name: str, units: str) -> Iterator[Chec
     check = inequality("worst neighbour", what, band)
     yield replace(check, kind="limit", allowance=allowances.labels(0), replicates=count)
     if len(n) >= SLOPE_SIZES:
-        slopes, errors = rate_slopes(deviations**2, np.sqrt(np.log(n) / d + np.log(d) / n))
+        rates = np.sqrt(np.log(n) / d + np.log(d) / n)
+        slopes, errors = rate_slopes(deviations**2, rates)
+        span = np.ptp(np.log(rates[-SLOPE_SIZES:]))
+
+        def allowance(found: Obstacles) -> float:
+            """The largest of n values is below sqrt(2 log n), and more so for a small n."""
+            if min(found.members, found.events) < FEWEST / 2:
+                return math.inf
+            return 0.1 + _contamination(evidence, found.members) / span
+
         _, _, half = verdicts.largest(np.zeros(1), errors[-1:], count)
         yield Check(
             "it shrinks",
@@ -109,7 +125,7 @@ def _small_deviation(evidence: Evidence, name: str, units: str) -> Iterator[Chec
             verdicts.tolerance(0.5, 7, count),
             "fact",
             quantity="1 − slope",
-            allowance=allowances.summed(_has_cells, lambda _: 0.25),
+            allowance=allowance,
             read_from=-SLOPE_SIZES,
             replicates=count,
             catches=lambda error: (
