@@ -12,7 +12,7 @@ from scipy import sparse
 
 import lbmlib
 from lbmlib.arrays import Array, one_hot
-from lbmlib.inference.cells import Cells
+from lbmlib.inference.cells import cells_for
 from lbmlib.inference.variational.search import Fit, polish
 from lbmlib.model.simulation import Sample
 
@@ -57,12 +57,14 @@ class Case(NamedTuple):
         return Sample(sparse.csr_array(x) if "sparse" in self.case else x, z, w)
 
     def fit_from(self, x: Any, rows: Array, columns: Array, ascend: bool = True) -> Fit:
-        """EM from anyone's labels or, without `ascend`, the ELBO of the labels as they are."""
-        z, w = (np.unique(labels, return_inverse=True)[1] for labels in (rows, columns))
-        cells = Cells.of(x, lbmlib.get_family(self.our_family))
-        return (polish if ascend else Fit.at)(
-            cells, one_hot(z, z.max() + 1), one_hot(w, w.max() + 1)
-        )
+        return em_from(x, self.our_family, rows, columns, ascend)
+
+
+def em_from(x: Any, family: Any, rows: Array, columns: Array, ascend: bool = True) -> Fit:
+    """EM from anyone's labels or, without `ascend`, the ELBO of the labels as they are."""
+    z, w = (np.unique(labels, return_inverse=True)[1] for labels in (rows, columns))
+    memberships = one_hot(z, z.max() + 1), one_hot(w, w.max() + 1)
+    return (polish if ascend else Fit.at)(cells_for(x, family), *memberships)
 
 
 def read_cases(path: Path) -> list[Case]:
