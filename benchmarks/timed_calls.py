@@ -28,7 +28,9 @@ while sys.stdin.buffer.peek():
     results = []
     for family, x, *parts in tables:
         if isinstance(family, dict):
-            family = derived.get(str(family)) or derived.setdefault(str(family), lbmlib.get_family(family))
+            family = derived.get(str(family)) or derived.setdefault(
+                str(family), lbmlib.get_family(family)
+            )
         theta, start = lbmlib.Parameters(*parts), time.process_time()
         value = {"fit": fit, "mle": mle, "likelihood": likelihood}[task](x, family, theta)
         results.append((time.process_time() - start, value))

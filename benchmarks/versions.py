@@ -117,9 +117,15 @@ def compare(work: Work, versions: list[Version], rng: np.random.Generator) -> st
         for version, results in zip(versions, found, strict=True):
             results += version(work.task, tables)
         if work.task == "fit":
-            optima += [em_from(x, family if isinstance(family, str) else ours(family), z, w).elbo for family, _, (x, z, w) in drawn]
+            optima += [
+                em_from(x, family if isinstance(family, str) else ours(family), z, w).elbo
+                for family, _, (x, z, w) in drawn
+            ]
     (before, reached_before), (now, reached) = (np.transpose(results) for results in found)
-    hits = [f"{np.mean(elbo > np.array(optima) - 0.5):.1%}" if optima else "" for elbo in (reached, reached_before)]
+    hits = [
+        f"{np.mean(elbo > np.array(optima) - 0.5):.1%}" if optima else ""
+        for elbo in (reached, reached_before)
+    ]
     cells = [
         f"{work.task}, {work.n:,} × {work.d:,}, {work.g} × {work.m} groups",
         len(now),
@@ -138,7 +144,9 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("other", type=Path, help="the other checkout")
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--share", type=float, default=1, help="of the usual number of tables")
-parser.add_argument("--only", default="", help="run the rows whose task and n, as 'fit 50', begin so")
+parser.add_argument(
+    "--only", default="", help="run the rows whose task and n, as 'fit 50', begin so"
+)
 parser.add_argument("--by-family", action="store_true", help="add each family's median ratio")
 options = parser.parse_args()
 
@@ -146,7 +154,9 @@ both = [Version(options.other), Version(Path(__file__).parents[1])]
 warming = np.random.default_rng(0)
 for task in "fit", "mle", "likelihood":  # imports, compilation and each family's derivation
     compare(Work(task, 40, 40, 3, 3, 1.5, round(TURN / options.share)), both, warming)
-print("| work | tables | median, ms | slowest tenth, ms | × by median | × in all | optimum | other's |")
+print(
+    "| work | tables | median, ms | slowest tenth, ms | × by median | × in all | optimum | other's |"
+)
 print("|---" * 8 + "|")
 for number, each in enumerate(WORK):
     if f"{each.task} {each.n} ".startswith(options.only):

@@ -56,7 +56,9 @@ class Cells:
 
         left, right = row_weights[None, None], column_weights[None]
         layers = Layers(table, family.size + 1, centred, left, right)
-        return cls(layers, Canonical(family, centre, mean), family, log_base, observed, effects)
+        weight = float(effects.rows.mean() * effects.columns.mean()) or 1.0 if effects else 1.0
+        scoring = Canonical(family, centre, mean / weight, weight)
+        return cls(layers, scoring, family, log_base, observed, effects)
 
     @property
     def shape(self) -> tuple[int, int]:

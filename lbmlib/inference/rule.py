@@ -9,7 +9,9 @@ from lbmlib.compiled import inner, kernel
 from lbmlib.families.base import TABULATED, TWO_MOMENTS
 from lbmlib.inference.vectors import copy
 
-EMPTY = 1e-12  # the weight that the whole table has in every block, so that none is 0 / 0
+# A block lighter than this many cells is made up to it with average ones. Sums that have been
+# updated in single precision leave an emptied block some rounding, which must not pass for data.
+LIGHTEST = 1e-3
 
 
 class Rule(NamedTuple):
@@ -36,14 +38,17 @@ def maximise(rule: Rule, totals: Array, coefficients: Array, nodes: Array) -> fl
     """
     blocks, last = len(totals), totals.shape[1] - 1
     for b in range(blocks):
-        weight = totals[b, last] = abs(totals[b, last])
+        weight = abs(totals[b, last])
+        # The cells that it lacks wait in `coefficients` until they are needed again.
+        lacking = coefficients[b, 0] = max(LIGHTEST - weight / rule.fallback[last], 0.0)
+        totals[b, last] = weight
         for r in range(last + 1):
-            totals[b, r] += rule.centre[r] * weight + EMPTY * rule.fallback[r]
+            totals[b, r] += rule.centre[r] * weight + lacking * rule.fallback[r]
     if rule.form == TABULATED:
         _bracket(rule.table, totals, nodes)
     value = 0.0
     for b in range(blocks):
-        own, c, alpha = totals[b], coefficients[b], 0.0
+        own, c, alpha, lacking = totals[b], coefficients[b], 0.0, coefficients[b, 0]
         if rule.form == TABULATED:
             alpha = _interpolate(rule.table[nodes[b]], rule.table[nodes[b] + 1], own, c)
         elif rule.form == TWO_MOMENTS:
@@ -51,7 +56,7 @@ def maximise(rule: Rule, totals: Array, coefficients: Array, nodes: Array) -> fl
         else:
             _shares(own, rule.floor, c)
         for r in range(last + 1):
-            value += rule.scale * c[r] * own[r]
+            value += rule.scale * c[r] * (own[r] - lacking * rule.fallback[r])
             own[r] = alpha if rule.form == TABULATED else c[r]
             c[r] *= rule.scale
         for r in range(last):
@@ -63,6 +68,7 @@ def maximise(rule: Rule, totals: Array, coefficients: Array, nodes: Array) -> fl
 def _two_moments(totals: Array, floor: float, c: Array) -> None:
     """alpha = (mean, -1/2) / variance, and -psi."""
     mean = totals[0] / totals[2]
+    totals[1] = max(totals[1], totals[2] * mean**2)  # less is rounding, and would pass for a gain
     variance = max(totals[1] / totals[2] - mean**2, floor)
     c[0], c[1], c[2] = (
         mean / variance,
@@ -125,6 +131,10 @@ def _interpolate(low: Array, high: Array, totals: Array, c: Array) -> float:
         a = 3 * (before + after) - 6 * secant
         b = after - before - a
         u = min(2 * before / max(np.sqrt(max(b * b - 4 * a * before, 0.0)) - b, 1e-300), 1.0)
+    if count == 2 and (before < 0 or after > 0):
+        # The mean is past the table's end by rounding, which a huge alpha would turn into a gain.
+        end = low if before < 0 else high
+        totals[0] = -totals[1] * end[4] / end[3]
     for r in range(count):
         rise = high[1 + r] - low[1 + r]
         bend = (1 - u) * (width * low[1 + count + r] - rise) - u * (

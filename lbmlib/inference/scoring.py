@@ -58,12 +58,13 @@ class Scoring(ABC):
 class Canonical(Scoring):
     """An exponential family, whose cell scores alpha . t - v psi(alpha) at the weight v.
 
-    The layers are t - v `centre`, then v. `mean` is that of t over the whole table.
+    The layers are t - v `centre`, then v. The average cell has that `weight`, and t = weight `mean`.
     """
 
-    def __init__(self, family: Family, centre: Array, mean: Array) -> None:
+    def __init__(self, family: Family, centre: Array, mean: Array, weight: float = 1.0) -> None:
         self.family, self.shape, self.centre, self.mean = family, family.shape, centre, mean
-        self._offsets = np.array([[*centre.tolist(), 0.0], [*mean.tolist(), 1.0]])
+        average = [weight * value for value in (*mean.tolist(), 1.0)]
+        self._offsets = np.array([[*centre.tolist(), 0.0], average])
 
     def _vectors(self, values: Array) -> Array:
         return values if self.shape else values[..., None]

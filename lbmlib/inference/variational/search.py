@@ -25,6 +25,7 @@ from lbmlib.inference.vectors import argmax, copy, labels_of, zeros
 from lbmlib.model.parameters import Parameters
 
 STARTS = 8
+BRISK = 3  # iterations: where every start agrees so soon, no group is to spare
 MOST_ROUNDS = 10  # of fresh starts, while they keep disagreeing
 WORK = 200_000  # memberships over all rounds: large tables have fewer local optima
 BATCH = 4_000_000  # memberships held at once
@@ -115,7 +116,11 @@ def fit_variational(
     optima = [known] if known else []
     for _ in range(min(max(WORK // ((g + m) * sum(cells.shape)), 1), MOST_ROUNDS)):
         found = race(cells, *spectrum.starts(g, m, count))
-        optima.append(found if found.agreeing == STARTS else escape(cells, found, rng, optima))
+        optima.append(
+            found
+            if found.agreeing == STARTS and found.iterations <= BRISK
+            else escape(cells, found, rng, optima)
+        )
         best = max(optima, key=lambda optimum: optimum.bound)
         repeats = sum(optimum.bound > best.bound - NEAR for optimum in optima)
         unanimous = found.agreeing > 2 and found.bound > best.bound - MARGIN

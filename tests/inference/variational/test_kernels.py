@@ -16,6 +16,7 @@ from lbmlib.inference.scoring import Tempered, standardised_residuals
 from lbmlib.inference.variational import race
 from lbmlib.inference.variational.moves import moves
 from lbmlib.inference.variational.search import Fit, fit_variational, largest_first, polish
+from lbmlib.inference.variational.starts import Spectrum
 
 CONTINUOUS_BERNOULLI = {
     "support": {"kind": "continuous", "low": 0, "high": 1},
@@ -146,3 +147,13 @@ def test_counts_too_large_to_compare_models_are_fitted_only_at_given_groups():
     with pytest.raises(ValueError, match="rounding would choose"):
         LatentBlockModel(family="poisson").fit(x)
     assert label_distance(z, LatentBlockModel(2, 2, family="poisson").fit(x).row_labels_, 2) == 0
+
+
+@pytest.mark.parametrize("name", ["gaussian", "gaussian_known_mean", "exponential"])
+def test_the_rounding_left_in_an_emptied_group_is_no_gain(name, parameters_of):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        x = simulate(name, parameters_of(name), 60, 50, rng).x
+        cells = Cells.of(x, adapted(get_family(name), x))
+        found = race.race(cells, *Spectrum(cells, rng).starts(6, 6, 8))
+        assert found.bound == pytest.approx(Fit.at(cells, found.rows, found.columns).elbo, abs=0.5)
