@@ -13,12 +13,13 @@ from lbmlib.families.categorical import Categorical
 from lbmlib.families.check import check_density, check_link
 from lbmlib.families.gaussian import Gaussian, LogNormal
 from lbmlib.families.one_parameter import OneParameterFamily
+from lbmlib.families.ordinal import Ordinal
 from lbmlib.families.tweedie import Tweedie
 
 FamilyLike = Family | str | Mapping[str, Any]
 EXTENSIONS: dict[str, Any] = {family.name: family for family in (Gaussian, Categorical)}
 # For users' tables, and not for scenarios. A config may give these names to families of its own.
-FOR_TABLES: dict[str, Any] = {family.name: family for family in (LogNormal, Tweedie)}
+FOR_TABLES: dict[str, Any] = {family.name: family for family in (LogNormal, Tweedie, Ordinal)}
 ESTIMATE = "estimate"
 Constants = Mapping[str, float | str]
 RANGES = "support", "natural_range"

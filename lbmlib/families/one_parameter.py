@@ -1,7 +1,7 @@
 """The paper's families, built from a YAML description."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -18,13 +18,16 @@ STEEPEST = 0.004  # the change in log psi'' between nodes of the M step's table
 MOST_PIECES, MOST_FRAGILE = 64, 200
 
 
+_checked = cache(checked)  # estimating a constant makes the same family many times
+
+
 def _refuse_code(definition: dict[str, Any]) -> None:
     """A definition may come from a stored file, so its formulas are checked once more."""
     texts = [definition["statistic"], definition["log_base"]]
     texts += [curve[form] for curve in definition["curves"].values() for form in ("fast", "exact")]
     texts += [text for name, text in definition["sampler"].items() if name != "distribution"]
     for text in texts:
-        checked(text, ["x", "alpha", *definition["constants"]])
+        _checked(text, ("x", "alpha", *definition["constants"]))
 
 
 class OneParameterFamily(Family):

@@ -18,6 +18,8 @@ MOST_TRIALS = 200
 LEAST_FOR_UNITS = 8  # rows from which a column's own mean and spread can be estimated
 MOST_DENSE = 20_000_000  # cells up to which a sparse table may be filled in, for a Gaussian
 SKEWED = 3  # positive values whose range is under this factor are as well fitted by a Gaussian
+ROUNDED_ZEROS = 0.1
+USED = 0.005  # the share of cells at the top of a scale, below which it is only a count's tail
 COARSE = 0.1  # of a column's spread: rounding finer than this does not matter
 
 
@@ -41,6 +43,7 @@ class Values(NamedTuple):
     high: float
     whole: bool
     zeros: float  # their share
+    tops: float  # the share at the highest value
 
     @classmethod
     def of(cls, x: Any) -> "Values":
@@ -53,7 +56,8 @@ class Values(NamedTuple):
         present = np.append(present, 0.0) if unstored else present
         levels = np.unique(present[:1000])
         levels = levels if levels.size > MOST_LEVELS else np.unique(present)
-        return cls(levels, present.min(), present.max(), not (present % 1).any(), zeros)
+        tops = np.count_nonzero(present == present.max()) / (present.size + unstored)
+        return cls(levels, present.min(), present.max(), not (present % 1).any(), zeros, tops)
 
     def describe(self) -> str:
         if self.whole and self.low >= 0:
@@ -122,10 +126,13 @@ def _families(data: Data, values: Values) -> list[tuple[Family, bool]]:
         found += [(get_family("tweedie"), True)]
     elif skewed:
         found += [(get_family("gamma", shape="estimate"), True)]
+    is_scale = values.whole and 2 <= values.high - values.low < MOST_LEVELS and values.tops > USED
+    if is_scale and not (data.has_terms and values.low == 0):
+        found += [(get_family("ordinal"), False)]
     if skewed and not (counts and few):
         found += [(get_family("lognormal"), True)]
     # A Gaussian has no place for a heap of zeros, unless they are merely rounded.
-    heaped = values.low == 0 and values.zeros > (0.4 if counts or few else 0)
+    heaped = values.low == 0 and values.zeros > (ROUNDED_ZEROS if counts or few else 0)
     if not found or not (heaped or (issparse(data.x) and cells > MOST_DENSE)):
         found += [(get_family("gaussian"), True)]
     if few and cells >= 5 * values.levels.size and (values.zeros < 0.9 or values.low < 0):

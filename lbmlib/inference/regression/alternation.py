@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,19 +13,18 @@ from lbmlib.families import Family, OneParameterFamily
 from lbmlib.families.gaussian import Gaussian
 from lbmlib.inference.cells import Cells, adapted
 from lbmlib.inference.degrees import degree_corrected
-from lbmlib.inference.regression import constants, effects, outliers
+from lbmlib.inference.regression import constants, effects, outliers, tails
 from lbmlib.inference.regression.layering import (
     cells_of,
-    common_scale,
-    grid,
     kept_values,
     link_unit,
+    residual_values,
     unrounded,
 )
-from lbmlib.inference.regression.model import Data, Model, Shift, SideEffects, Units
+from lbmlib.inference.regression.model import Data, Model, SideEffects, Units
 from lbmlib.inference.storage import stored
 from lbmlib.inference.variational.search import Fit, finish
-from lbmlib.inference.variational.selection import Trial, icl, select, without_empty_groups
+from lbmlib.inference.variational.selection import Aims, Trial, icl, select, without_empty_groups
 
 MOST_TURNS = 8  # of refitting, at one number of groups
 MOST_SEARCHES = 5
@@ -44,8 +44,12 @@ class Estimate(NamedTuple):
     @classmethod
     def of(cls, model: Model, cells: Cells, fit: Fit) -> "Estimate":
         value = icl(cells, fit.elbo, fit.rows, fit.columns)
-        value -= model.charge(cells.shape, cells.observed)
+        value -= _charge(model, cells, fit.rows, fit.columns)
         return cls(model, fit, [Trial(*fit.theta.groups, fit.elbo, value)])
+
+
+def _charge(model: Model, cells: Cells, rows: Array, columns: Array) -> float:
+    return model.charge(cells.shape, cells.observed) + tails.discount(model, cells, rows, columns)
 
 
 def ungrouped(
@@ -111,6 +115,7 @@ def settled(model: Model, data: Data, fit: Fit) -> Estimate:
         model, before = _refitted(model, data, fit), fit
         cells = cells_of(model, data)
         fit = without_empty_groups(cells, finish(cells, fit.rows, fit.columns))
+        model = replace(model, tails=tails.dispersion(model, data, fit))
         now = Estimate.of(model, cells, fit)
         del cells
         gained = not best or now.icl > best.icl + WORTH_IT / 10
@@ -144,12 +149,10 @@ def searched(
     best = None
     for _ in range(MOST_SEARCHES):
         model, cells = estimate.model, cells_of(estimate.model, data)
-        charge = model.charge(cells.shape, cells.observed)
-        fit, trials = select(
-            cells, ranges[0], ranges[1], rng, progress, estimate.fit, to_beat + charge, not best
-        )
-        del cells
-        tried |= {trial[:2]: trial._replace(icl=trial.icl - charge) for trial in trials}
+        aims = Aims(estimate.fit, not best, to_beat, partial(_charge, model, cells))
+        fit, trials = select(cells, ranges[0], ranges[1], rng, progress, aims)
+        del cells, aims
+        tried |= {trial[:2]: trial for trial in trials}
         found = tried[fit.theta.groups]
         is_new = found.icl > estimate.icl + WORTH_IT or _has_moved(estimate.fit, fit)
         estimate = settled(model, data, fit) if is_new else Estimate(model, fit, [found])
@@ -210,6 +213,5 @@ def _rescaled(model: Model, data: Data) -> Model:
     if model.units:
         kept = np.ma.masked_invalid(_linear(model, data))
         model = replace(model, units=_units(kept.mean(0).filled(0), kept.std(0).filled(0)))
-    y = common_scale(model, unrounded(model, kept_values(model, data.x)))[0]
-    residuals = y - Shift.of(model, data).at(*grid(y.shape))
+    residuals = residual_values(model, data)
     return replace(model, family=replace(family, **vars(adapted(Gaussian(), residuals))))

@@ -71,6 +71,12 @@ def common_scale(model: Model, x: Array, j: Any = slice(None)) -> tuple[Array, A
     return y, jacobian
 
 
+def residual_values(model: Model, data: Data) -> Array:
+    """What a Gaussian's blocks describe: the kept cells in common units, less their shifts."""
+    y = common_scale(model, unrounded(model, kept_values(model, data.x)))[0]
+    return y - Shift.of(model, data).at(*grid(y.shape))
+
+
 def grid(shape: tuple[int, int]) -> tuple[Array, Array]:
     return np.arange(shape[0])[:, None], np.arange(shape[1])
 

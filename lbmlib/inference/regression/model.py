@@ -61,6 +61,7 @@ class Model:
     units: Units | None = None
     steps: Array | None = None  # (d,): to what each column was rounded, if that matters
     outliers: Outliers | None = None  # None: not looked for
+    tails: float = 1.0  # the dispersion of a Gaussian's scores, which discounts its variances
 
     @property
     def has_predictor(self) -> bool:

@@ -33,6 +33,15 @@ class Trial(NamedTuple):
     icl: float
 
 
+class Aims(NamedTuple):
+    """For a search that is one of several, in a model with more to it than groups."""
+
+    start: Fit | None = None  # a known fit to climb from
+    afresh: bool = True  # whether to climb from the fewest groups as well
+    to_beat: float = -math.inf  # a climb that cannot reach this ICL ends early
+    charge: Callable[[Array, Array], float] = lambda rows, columns: 0.0  # taken off ICL
+
+
 def icl(cells: Cells, elbo: float, rows: Array, columns: Array) -> float:
     """The integrated completed likelihood. Higher is better."""
     (g, n), (m, d) = rows.shape, columns.shape
@@ -59,21 +68,16 @@ def select(
     column_range: range,
     rng: Seed = None,
     progress: Callable[[Trial], object] = lambda trial: None,
-    start: Fit | None = None,
-    to_beat: float = -math.inf,
-    afresh: bool = True,
+    aims: Aims | None = None,
 ) -> tuple[Fit, list[Trial]]:
-    """Climbs ICL over (g, m) by splits and merges. Gives the best fit and all that was tried.
-
-    It climbs from the fewest groups if `afresh`, and from `start` if that is better. A climb that
-    cannot reach the ICL `to_beat` ends early.
-    """
+    """Climbs ICL over (g, m) by splits and merges. Gives the best fit and all that was tried."""
     if abs(cells.log_base) > LARGEST_TERM and len(row_range) * len(column_range) > 1:
         raise ValueError(
             f"the values are so large for {cells.family.name} that rounding would choose the "
             "groups: give their numbers, or use the gaussian family"
         )
-    climb = Climb(cells, row_range, column_range, np.random.default_rng(rng), progress)
+    start, afresh, to_beat, charge = aims or Aims()
+    climb = Climb(cells, (row_range, column_range), np.random.default_rng(rng), progress, charge)
     if start and climb.allows(*start.theta.groups):
         climb.attempt(*start.theta.groups, [(start.rows, start.columns)], fresh=afresh)
     if afresh or not climb.trials:
@@ -91,13 +95,13 @@ class Climb:
     def __init__(
         self,
         cells: Cells,
-        row_range: range,
-        column_range: range,
+        ranges: tuple[range, range],
         rng: np.random.Generator,
         progress: Callable[[Trial], object],
+        charge: Callable[[Array, Array], float],
     ) -> None:
-        self.cells, self.rng, self.progress = cells, rng, progress
-        self.ranges, self.spectrum = (row_range, column_range), Spectrum(cells, rng)
+        self.cells, self.rng, self.progress, self.charge = cells, rng, progress, charge
+        self.ranges, self.spectrum = ranges, Spectrum(cells, rng)
         self.is_small = math.prod(cells.shape) <= SMALL
         self.optima: dict[tuple[int, int], Optimum] = {}
         self.trials: dict[tuple[int, int], Trial] = {}
@@ -109,6 +113,10 @@ class Climb:
     def best(self) -> Trial:
         return max(self.trials.values(), key=lambda trial: trial.icl)
 
+    def _trial(self, elbo: float, rows: Array, columns: Array) -> Trial:
+        value = icl(self.cells, elbo, rows, columns) - self.charge(rows, columns)
+        return Trial(len(rows), len(columns), elbo, value)
+
     def attempt(
         self, g: int, m: int, starts: list[tuple[Array, Array]], fresh: bool = True
     ) -> None:
@@ -118,7 +126,7 @@ class Climb:
             starts = starts + list(zip(*self.spectrum.starts(g, m, count), strict=True))
         rows, columns = map(np.array, zip(*starts, strict=True))
         found = race(cells, rows, columns, most_iterations=SEARCH_ITERATIONS)
-        trial = Trial(g, m, found.bound, icl(cells, found.bound, found.rows, found.columns))
+        trial = self._trial(found.bound, found.rows, found.columns)
         if (g, m) not in self.trials or trial.icl > self.trials[g, m].icl:
             self.optima[g, m], self.trials[g, m] = found, trial
         self.progress(trial)
@@ -179,18 +187,18 @@ class Climb:
     def finished(self, to_beat: float) -> Fit:
         """The climb's fits are rough, so the choice is made among finished ones.
 
-        Those that come near `to_beat` get fresh starts as well.
+        The first gets fresh starts as well, if it comes near `to_beat`.
         """
         cells, trials = self.cells, self.trials
         finished: dict[tuple[int, int], Fit] = {}
         while (here := self.best[:2]) not in finished:
-            rough, is_rival = self.optima[here], trials.pop(here).icl > to_beat - 10 * PATIENCE
+            rough, is_rival = self.optima[here], trials.pop(here).icl > to_beat - PATIENCE
             fits = [search.finish(cells, rough.rows, rough.columns)]
-            if is_rival and here != (1, 1):
+            if is_rival and not finished and here != (1, 1):
                 fits.append(search.fit_variational(cells, *here, self.rng, known=rough))
             for fit in (without_empty_groups(cells, fit) for fit in fits):
                 groups = fit.theta.groups
-                trial = Trial(*groups, fit.elbo, icl(cells, fit.elbo, fit.rows, fit.columns))
+                trial = self._trial(fit.elbo, fit.rows, fit.columns)
                 if groups not in finished or trial.icl > trials[groups].icl:
                     finished[groups], trials[groups] = fit, trial
         return finished[here]
