@@ -154,9 +154,7 @@ both = [Version(options.other), Version(Path(__file__).parents[1])]
 warming = np.random.default_rng(0)
 for task in "fit", "mle", "likelihood":  # imports, compilation and each family's derivation
     compare(Work(task, 40, 40, 3, 3, 1.5, round(TURN / options.share)), both, warming)
-print(
-    "| work | tables | median, ms | slowest tenth, ms | × by median | × in all | optimum | other's |"
-)
+print("| work | tables | median, ms | slowest tenth, ms | × median | × total | optimum | other's |")
 print("|---" * 8 + "|")
 for number, each in enumerate(WORK):
     if f"{each.task} {each.n} ".startswith(options.only):

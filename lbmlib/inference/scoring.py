@@ -58,7 +58,8 @@ class Scoring(ABC):
 class Canonical(Scoring):
     """An exponential family, whose cell scores alpha . t - v psi(alpha) at the weight v.
 
-    The layers are t - v `centre`, then v. The average cell has that `weight`, and t = weight `mean`.
+    The layers are t - v `centre`, then v.
+    The average cell has that `weight`, and t = weight `mean`.
     """
 
     def __init__(self, family: Family, centre: Array, mean: Array, weight: float = 1.0) -> None:

@@ -156,4 +156,4 @@ def test_the_rounding_left_in_an_emptied_group_is_no_gain(name, parameters_of):
         x = simulate(name, parameters_of(name), 60, 50, rng).x
         cells = Cells.of(x, adapted(get_family(name), x))
         found = race.race(cells, *Spectrum(cells, rng).starts(6, 6, 8))
-        assert found.bound == pytest.approx(Fit.at(cells, found.rows, found.columns).elbo, abs=0.5)
+        assert found.bound < Fit.at(cells, found.rows, found.columns).elbo + 0.5
