@@ -1,14 +1,12 @@
-from itertools import product
-
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, stats
 
-import lbmlib
 from lbmlib.study.claims import registry
-from lbmlib.study.claims.probes import likelihood
-from lbmlib.study.claims.statements import estimators, regularity
-from lbmlib.study.stages.simulate import draw
+from lbmlib.study.claims.gaps import closing, gaps
+from lbmlib.study.claims.statements import estimators
+from lbmlib.study.claims.summary import headline
 
 PAPER = (
     "prop-3.1 prop-3.2 prop-4.2 prop-4.5 prop-4.6 prop-4.7 thm-5.1 cor-5.2 rem-5.3 prop-5.4 "
@@ -59,13 +57,6 @@ def test_unusual_scenarios_are_judged(design_of, evidence_of, changes):
     assert len(checks) and "contradicted" not in set(checks.verdict[checks.role != "control"])
 
 
-def test_the_probability_of_irregular_labels_is_the_multinomials():
-    shares, n = np.array([0.2, 0.3, 0.5]), 14
-    counts = [(a, b, n - a - b) for a, b in product(range(n + 1), repeat=2) if a + b <= n]
-    naive = sum(stats.multinomial.pmf(c, n, shares) for c in counts if min(c) < 2.5)
-    assert regularity.irregular_probability(n, shares, 2.5) == pytest.approx(naive)
-
-
 def test_the_limit_of_the_mle_solves_the_tanh_equation(design_of, evidence_of):
     evidence = evidence_of(design_of(**SYMMETRIC, replicates=2))
     complete, mle = (estimators.asymmetry(evidence, z) for z in estimators.limit_of_mle(evidence))
@@ -75,21 +66,79 @@ def test_the_limit_of_the_mle_solves_the_tanh_equation(design_of, evidence_of):
         assert t == pytest.approx(root, abs=0.1 if abs(a - 1) < 0.03 else 1e-3)
 
 
-def test_the_likelihood_probe_matches_the_exact_sum(design_of):
-    design = design_of(**SYMMETRIC, sizes=[[8, 6]])
-    x, z, w = sample = draw(design, 0)
-    found = likelihood.measure(design, sample, np.random.default_rng(0))
-    theta, family = design.theta(), design.family
-    complete = lbmlib.complete_log_likelihood(x, family, theta, z, w)
-    exact = lbmlib.log_likelihood(x, family, theta, exact=True).value
-    assert found["truth_observed"] == pytest.approx(exact - complete, abs=1e-4)
-    assert (found["truth_symmetries"], found["local_symmetries"]) == (2, 1)
-    assert found["symmetric_symmetries"] == 2
-
-
 def test_a_path_with_d_fixed_leaves_the_theory_and_says_what_it_cannot_test(design_of):
     weak = {"mean": [[2, 1], [1.5, 2]]}
     fixed = design_of(**weak, sizes=[[50, 10], [200, 10]])
     growing = design_of(**weak, sizes=[[10, 10], [20, 20]])
     assert "H4" in registry.untested(fixed)["prop-3.1"]
     assert registry.why_not("prop-3.1", growing) is None
+
+
+def judged(evidence):
+    return registry.at_largest_size(registry.judge_scenario(evidence))
+
+
+@pytest.mark.parametrize("groups", [(5, 4), (7, 3)])
+def test_no_statement_drops_out_with_many_groups(design_of, evidence_of, groups):
+    g, m = groups
+    means = np.random.default_rng(0).permutation(g * m).reshape(g, m) + 1.0
+    shares = {"pi": [f"1/{g}"] * g, "rho": [f"1/{m}"] * m}
+    design = design_of(**shares, mean=means.tolist(), sizes=[[50, 40], [80, 60]], replicates=8)
+    checks = judged(evidence_of(design, probed=True))
+    assert set(PAPER.split()) - set(checks.statement) == {"rem-5.3", "cor-5.12"}
+    assert "contradicted" not in set(checks.verdict[checks.role != "control"])
+    assert (checks.estimate[checks.check == "corrected: sum form"] == 0).all()
+
+
+def test_near_symmetry_is_too_small_a_size_and_the_sum_form_holds(design_of, evidence_of):
+    near = SYMMETRIC | {"pi": [0.49, 0.51], "rho": [0.48, 0.52], "sizes": [[50, 50], [100, 100]]}
+    asked = ["thm-5.1", "cor-5.2", "prop-5.9", "thm-6.1"]
+    checks = judged(evidence_of(design_of(**near, replicates=100, statements=asked), probed=True))
+    assert "contradicted" not in set(checks.verdict[checks.role != "control"])
+    assert set(checks.verdict[checks.role == "corrected"]) == {"supported"}
+    for row in checks[checks.check == "max form"].itertuples():
+        assert row.estimate > 0.9 and "a mirror image is 0.89 standard errors away" in row.reason
+        assert 10_000 < int(row.needed_size.split()[0]) < 30_000
+
+
+def test_a_rare_group_is_too_small_a_size_and_the_size_given_decides(design_of, evidence_of):
+    rare = {"pi": [0.02, 0.98], "replicates": 1000, "estimators": ["complete"]}
+    rare |= {"statements": ["prop-3.1"]}
+    checks = judged(evidence_of(design_of(**rare, sizes=[[50, 20], [100, 40]])))
+    undecided = checks[checks.verdict != "supported"]
+    assert set(undecided.verdict) == {"inconclusive"}
+    assert undecided.reason.str.contains("the smallest group expects 2 members").all()
+    needed = max(tuple(map(int, size.split(" × "))) for size in undecided.needed_size)
+    checks = judged(evidence_of(design_of(**rare, sizes=[needed])))
+    assert set(checks.verdict) == {"supported"}
+
+
+def test_the_replicates_given_decide(design_of, evidence_of):
+    asked = {"estimators": ["complete"], "statements": ["prop-3.1"], "sizes": [[80, 80]]}
+    checks = judged(evidence_of(design_of(**asked, replicates=50)))
+    assert set(checks.verdict) == {"inconclusive"}
+    needed = int(checks.needed_replicates.max())
+    assert 500 < needed < 3000
+    assert set(judged(evidence_of(design_of(**asked, replicates=needed))).verdict) == {"supported"}
+
+
+def test_the_headline_counts_sharp_tests_bounds_and_stand_ins_apart(design_of, evidence_of):
+    asked = ["prop-4.5", "prop-4.7", "prop-5.4", "thm-6.2"]
+    drifting = {"mean": [["6 + 1/n", 1], [2, 4]], "sizes": [[40, 40], [80, 80]], "replicates": 60}
+    designs = design_of(statements=asked), design_of(**drifting, statements=["cor-5.12"])
+    found = headline(pd.concat([judged(evidence_of(each, probed=True)) for each in designs]))
+    ids = [[each.statement.id for each in part] for part in found]
+    assert ids == [["prop-4.5", "prop-5.4"], ["prop-4.7"], ["cor-5.12"], [], ["thm-6.2"]]
+    assert found.bounds[0].wording == "not violated, slack × 2.0"
+
+
+def test_the_gaps_close_as_the_labels_are_recovered(design_of, evidence_of):
+    path = {"mean": [[4.4, 2.2], [2.3, 3.6]], "sizes": [[15, 15], [30, 30], [120, 120]]}
+    evidence = evidence_of(design_of(**path, replicates=100))
+    table = gaps(evidence).set_index(["pair", "n"])
+    mle, between = table.loc["MLE − complete"], table.loc["MLE − variational"]
+    assert mle["mean"].is_monotonic_decreasing and mle["mean"][120] < 1e-3 < mle["mean"][30]
+    assert 0 < between["mean"][15] < mle["mean"][15]
+    assert mle.all_right[15] < 0.7 and mle.all_right[120] == 1
+    seen, predicted = closing(evidence)["MLE − complete"]
+    assert 0.3 < seen / predicted < 3

@@ -13,7 +13,7 @@ from lbmlib.model.parameters import Parameters
 from lbmlib.model.simulation import Sample
 
 LEAST_COUNT = 0.1  # of a group, so that every estimate has positive proportions (H1)
-LEANINGS = np.array([1, 2, 4, 8])
+LEANINGS = np.geomspace(1, 64, 19)
 
 
 class Tally(NamedTuple):
