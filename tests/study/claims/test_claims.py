@@ -84,10 +84,11 @@ def test_no_statement_drops_out_with_many_groups(design_of, evidence_of, groups)
     means = np.random.default_rng(0).permutation(g * m).reshape(g, m) + 1.0
     shares = {"pi": [f"1/{g}"] * g, "rho": [f"1/{m}"] * m}
     design = design_of(**shares, mean=means.tolist(), sizes=[[50, 40], [80, 60]], replicates=8)
-    checks = judged(evidence_of(design, probed=True))
+    checks = judged(evidence := evidence_of(design, probed=True))
     assert set(PAPER.split()) - set(checks.statement) == {"rem-5.3", "cor-5.12"}
     assert "contradicted" not in set(checks.verdict[checks.role != "control"])
-    assert (checks.estimate[checks.check == "corrected: sum form"] == 0).all()
+    observed, largest = (evidence.probed(f"permuted_{x}")[-1] for x in ("observed", "complete_max"))
+    assert np.median(np.abs(observed - largest)) < 0.01
 
 
 def test_near_symmetry_is_too_small_a_size_and_the_sum_form_holds(design_of, evidence_of):
