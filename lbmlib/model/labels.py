@@ -119,6 +119,6 @@ def adjusted_rand(true: Array, labels: Array, groups: int) -> Array:
         return (sizes * (sizes - 1) / 2).reshape(count, -1).sum(1)
 
     both, first, second = pairs(shared), pairs(shared.sum(2)), pairs(shared.sum(1))
-    chance = first * second / (n * (n - 1) / 2)
+    chance = first * second / max(n * (n - 1) / 2, 1)
     room = (first + second) / 2 - chance
     return np.divide(both - chance, room, out=np.ones(count), where=room > 0)

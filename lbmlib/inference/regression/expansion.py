@@ -24,7 +24,6 @@ NEAR = 3.0  # blocks further than this from the overall eta are rare, and get a 
 # The etas that are tabulated, about the overall one: closely where blocks usually lie.
 DISTANCES = np.concatenate([np.arange(1, 49) / 8, np.arange(25, 161) / 4])
 DISTANCES = np.concatenate([-DISTANCES[::-1], [0], DISTANCES])
-LEAST_CELLS = 0.05  # that a block needs for its totals to be more than rounding errors
 GRID = 2048  # values of o between which a layer is linear
 
 
@@ -125,5 +124,5 @@ class Tabulated(Scoring):
 
     def rule(self, rough: bool = False) -> Rule:
         return Rule(
-            TABULATED, self._table, np.zeros(self.fallback.size), self.fallback, LEAST_CELLS, 1.0
+            TABULATED, self._table, np.zeros(self.fallback.size), self.fallback, 0.0, 1.0
         )
