@@ -225,3 +225,51 @@ scenarios:
     family: negative_binomial
     fit_family: poisson
     degree_spread: 0
+
+  # Findings outside the paper.
+  chosen-groups:
+    description: ICL chooses the numbers of groups, at sizes on both sides of its threshold.
+    family: bernoulli
+    pi: [0.3, 0.3, 0.4]
+    rho: [0.4, 0.6]
+    mean: [[0.7, 0.3], [0.45, 0.45], [0.25, 0.65]]
+    sizes: [[100, 25], [140, 35], [200, 50], [320, 80]]
+    replicates: 200
+    estimators: [variational]
+    fit_groups: icl
+    statements: [beyond-icl]
+  wilks:
+    description: The ratios of likelihoods and of ELBOs, on every matrix.
+    family: negative_binomial
+    pi: [0.4, 0.6]
+    rho: [0.35, 0.65]
+    mean: [[7.32, 2.46], [2.62, 5.41]]
+    sizes: [[16, 16], [70, 70]]
+    replicates: 1500
+    probe_replicates: 1500
+    estimators: [variational, mle]
+    statements: [beyond-wilks]
+  sparse-below: &sparse
+    description: Means of order log n / n, below the threshold for exact recovery.
+    family: poisson
+    pi: [0.45, 0.55]
+    rho: [0.4, 0.6]
+    mean: [[4.5*log(n)/n, 0.9*log(n)/n], [0.9*log(n)/n, 4*log(n)/n]]
+    sizes: [[100, 100], [200, 200], [400, 400]]
+    replicates: 500
+    estimators: [variational]
+    statements: [beyond-sparse]
+  sparse-above:
+    <<: *sparse
+    description: Means of order log n / n, above the threshold.
+    mean: [[11*log(n)/n, 2*log(n)/n], [2*log(n)/n, 9*log(n)/n]]
+  speed:
+    description: Close sizes, around the one from which intervals cover within 0.01.
+    family: gaussian_known_variance
+    pi: [0.4, 0.6]
+    rho: [0.3, 0.7]
+    mean: [[0.5, -0.42], [-0.42, 0.42]]
+    sizes: [[72, 18], [100, 25], [136, 34], [280, 70]]
+    replicates: 10000
+    estimators: [variational]
+    statements: [beyond-speed]

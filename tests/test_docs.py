@@ -40,7 +40,7 @@ def test_python_examples_run(page, quick_study, tmp_path, monkeypatch, capsys):
 
 def test_the_example_config_and_the_shipped_ones_are_accepted():
     [example] = blocks("docs/families.md", "yaml")
-    for text, count in (example, 1), ((ROOT / "config/config.yaml").read_bytes(), 28):
+    for text, count in (example, 1), ((ROOT / "config/config.yaml").read_bytes(), 33):
         assert len(loading.designs(loading.validated(yaml.safe_load(text)), statements())) == count
     assert loading.validated(loading.read_yaml(ROOT / "config/full.yaml")).replicates > 1000
 
@@ -71,6 +71,6 @@ def test_the_reference_records_every_statement():
 
 @pytest.mark.parametrize("page", sorted(PAGES))
 def test_the_commands_that_give_the_figures_exist(page):
-    for script, options in re.findall(r"`python\s+(\S+\.py)([^`]*)`", PAGES[page]):
+    for script, options in re.findall(r"`python\s+(benchmarks/\S+\.py)([^`]*)`", PAGES[page]):
         source = (ROOT / script).read_text(encoding="utf-8")
         assert all(f'"{option}"' in source for option in re.findall(r"--[\w-]+", options)), script

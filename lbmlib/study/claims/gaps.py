@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from lbmlib.study.estimators import ESTIMATORS
 from lbmlib.study.evidence import Evidence
 
 PAIRS = {
@@ -26,7 +27,9 @@ def gaps(evidence: Evidence) -> pd.DataFrame:
     it is near 1 the estimators coincide, and the checks of their law repeat one another.
     """
     rows = []
-    for pair, (first, second) in PAIRS.items():
+    others = [name for name in evidence.design.estimators if name not in ESTIMATORS]
+    pairs = PAIRS | {f"{name} − complete": (name, "complete") for name in others}
+    for pair, (first, second) in pairs.items():
         if not {first, second} <= set(evidence.design.estimators):
             continue
         distances = evidence.cut(np.fmin(evidence.gap(first, second), FAR))

@@ -24,7 +24,7 @@ from lbmlib.study.verdicts import (
 )
 
 if TYPE_CHECKING:
-    import pandas as pd
+    pass
 
 ROUNDING = 1e-6
 # A label that is right with odds under 20 to 1 moves an estimate too, and is some 5 times as
@@ -169,7 +169,7 @@ class Statement:
     stand_in: str = ""  # what is tested in place of a part that our copy of the paper lacks
     remark: str = ""  # where it fails, and what holds instead
     on_request: bool = False  # tested only in a scenario that names it
-    finding: Callable[["pd.DataFrame"], str] | None = None  # a sentence, from its checks' rows
+    finding: Callable[[Evidence], str] | None = None  # what a scenario showed, for the front page
     # Checks that need no scenario, each with a name for its problem and for that problem's sizes.
     standalone: Callable[[int], Iterable[tuple[str, list[str], Check]]] = lambda seed: ()
 

@@ -1,16 +1,26 @@
 """The study's findings, as a short list of sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from lbmlib.inference.uncertainty.intervals import LEVEL
-from lbmlib.study.config.design import Design
+from lbmlib.study.claims.registry import pages, tested_in
+from lbmlib.study.claims.summary import headline
+from lbmlib.study.evidence import Evidence
 from lbmlib.study.report.outcomes import CAUGHT, Outcome, outcomes
 from lbmlib.study.verdicts import CONTRADICTED, INCONCLUSIVE
 
 NORMALITY = {"prop-3.1": "with the labels known", "thm-6.2": "for the variational estimator"}
+HEADLINE = (  # in the order of `Headline`
+    "supported by a sharp test",
+    "not violated, but with slack in the bound",
+    "supported through a stand-in",
+    CONTRADICTED,
+    INCONCLUSIVE,
+)
 
 
 class Finding(NamedTuple):
@@ -19,7 +29,7 @@ class Finding(NamedTuple):
     statement: str = ""  # the id of the one that holds the evidence
 
     def __str__(self) -> str:
-        return f"{self.topic}: {self.text}"
+        return f"{self.topic}. {self.text}"
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -28,24 +38,39 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def findings(verdicts: pd.DataFrame, designs: Sequence[Design]) -> list[Finding]:
+def findings(verdicts: pd.DataFrame, scenarios: Iterable[Evidence]) -> list[Finding]:
     """`verdicts` are those of `as_shown`."""
     found = outcomes(verdicts)
     paper = [outcome for outcome in found if outcome.is_of_paper]
     return [
-        *_headline(paper),
+        *_headline(verdicts),
         *_normality(paper),
         *_contradictions(paper, found),
         *_intervals(verdicts),
+        *_own(found, scenarios),
         *_controls(verdicts),
     ]
 
 
-def _headline(paper: Sequence[Outcome]) -> Iterator[Finding]:
-    counts = pd.Series([outcome.word for outcome in paper]).value_counts()
-    parts = [f"{count} {word}" for word, count in counts.items()]
-    if paper:
-        yield Finding("The paper", f"Of {len(paper)} statements tested, {listed(parts)}.")
+def _headline(verdicts: pd.DataFrame) -> Iterator[Finding]:
+    counts = [len(standings) for standings in headline(verdicts)]
+    parts = [f"{count} {words}" for count, words in zip(counts, HEADLINE, strict=True) if count]
+    if parts:
+        yield Finding("The paper", f"Of {sum(counts)} statements tested: {'; '.join(parts)}.")
+
+
+def _own(found: Sequence[Outcome], scenarios: Iterable[Evidence]) -> Iterator[Finding]:
+    """From the statements that word their own finding: that of the first and the last scenario."""
+    testing = defaultdict(list)
+    for evidence in scenarios:
+        for statement in tested_in(evidence.design):
+            testing[statement.id].append(evidence)
+    titles = {each.id: page.title for page in pages().values() for each in page.statements}
+    for outcome in found:
+        id, finding = outcome.statement.id, outcome.statement.finding
+        if finding and outcome.role == "as stated":
+            said = " ".join(dict.fromkeys(finding(testing[id][end]) for end in (0, -1)))
+            yield Finding(titles[id], f"{said} The prediction is {outcome.word}.", id)
 
 
 def _normality(paper: Sequence[Outcome]) -> Iterator[Finding]:

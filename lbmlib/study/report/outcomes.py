@@ -6,6 +6,7 @@ import pandas as pd
 
 from lbmlib.study.claims.registry import at_largest_size, place, statements
 from lbmlib.study.claims.statement import Statement
+from lbmlib.study.claims.summary import Standing, standings
 from lbmlib.study.verdicts import CONTRADICTED, INCONCLUSIVE, SUPPORTED
 
 # A control is false on purpose, so its verdict is news about the test and not about the theory.
@@ -28,11 +29,17 @@ class Outcome(NamedTuple):
     statement: Statement
     role: str
     rows: pd.DataFrame  # of `as_shown`
+    standing: Standing | None  # how sharply it was tested; only as stated
 
     @property
     def word(self) -> str:
         """One contradiction refutes a statement; one control that passes discredits the test."""
         return next(word for word in _WORST_FIRST if (self.rows.word == word).any())
+
+    @property
+    def wording(self) -> str:
+        """The word, or what it comes to: a bound with slack is only not violated."""
+        return self.standing.wording if self.standing else self.word
 
     @property
     def tally(self) -> str:
@@ -53,8 +60,9 @@ class Outcome(NamedTuple):
 
 def outcomes(verdicts: pd.DataFrame) -> list[Outcome]:
     groups = dict(iter(verdicts.groupby(["statement", "role"])))
+    sharpness = {(each.statement.id, "as stated"): each for each in standings(verdicts)}
     return [
-        Outcome(statement, role, groups[statement.id, role])
+        Outcome(statement, role, groups[statement.id, role], sharpness.get((statement.id, role)))
         for statement in statements().values()
         for role in ("as stated", "corrected", "control")
         if (statement.id, role) in groups

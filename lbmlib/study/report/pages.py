@@ -12,12 +12,14 @@ import pandas as pd
 from lbmlib.display.html import render
 from lbmlib.io.files import write_text
 from lbmlib.study.claims import registry
+from lbmlib.study.claims.gaps import gaps
 from lbmlib.study.evidence import Evidence
 from lbmlib.study.plan import Plan
 from lbmlib.study.report import tables
 from lbmlib.study.report.findings import failed_estimators, findings
 from lbmlib.study.report.index import figure_index, leading
 from lbmlib.study.report.outcomes import as_shown, outcomes
+from lbmlib.study.report.plots import has_errors
 from lbmlib.study.report.reference import reproduction
 
 
@@ -38,12 +40,9 @@ def write_pages(results: Path, report: Path, reference: Path | None = None) -> N
     for name, page in registry.pages().items():
         text = render(__package__, "statements.html", page=page, **shared)
         write_text(report / "statements" / f"{name}.html", text)
-    found = findings(verdicts, list(plan.designs.values()))
-    (report / "scenarios").mkdir(exist_ok=True)
-    counts = [
-        _write_scenario(Evidence.read(results / name), report, shared) for name in plan.designs
-    ]
-    found += failed_estimators(counts)
+    scenarios = [Evidence.read(results / name) for name in plan.designs]
+    counts = [_write_scenario(evidence, report, shared) for evidence in scenarios]
+    found = [*findings(verdicts, scenarios), *failed_estimators(counts)]
     sections: dict[str, list[Any]] = {}
     for statement in registry.statements().values():
         sections.setdefault(registry.SECTIONS[registry.place(statement)[0]], []).append(statement)
@@ -69,6 +68,10 @@ def _write_scenario(evidence: Evidence, report: Path, shared: dict[str, Any]) ->
     failures = tables.failures(evidence)
     messages = json.loads(evidence.estimates.attrs.get("failures", "{}"))
     own = {"evidence": evidence, "failures": failures, "messages": messages}
+    own |= {
+        "gaps": gaps(evidence) if has_errors(evidence) else [],
+        "untested": registry.untested(evidence.design),
+    }
     text = render(__package__, "scenario.html", **own, **shared)
     write_text(report / "scenarios" / f"{name}.html", text)
     return failures.assign(scenario=evidence.design.scenario)

@@ -44,6 +44,11 @@ def size_axis(evidence: Evidence) -> Axis:
     return named_axis("size, n × d", size_names(evidence))
 
 
+def log_axis(quantity: str, values: Array) -> Axis:
+    """With a tick at each of these whole numbers."""
+    return Axis(quantity, "log", {float(value): f"{value:,}" for value in sorted(values)})
+
+
 def blind(evidence: Evidence) -> list[str]:
     """The estimators that have to find the labels."""
     return [name for name in evidence.design.estimators if name != "complete"]

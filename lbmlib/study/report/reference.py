@@ -12,6 +12,7 @@ import pandas as pd
 from lbmlib.display.html import render
 from lbmlib.io.files import write_text
 from lbmlib.study.claims.registry import read_checks
+from lbmlib.study.evidence import Evidence
 from lbmlib.study.plan import Plan
 from lbmlib.study.report.findings import findings, listed
 from lbmlib.study.report.index import figure_index
@@ -87,7 +88,7 @@ def write_reference(results: Path, report: Path, folder: Path) -> None:
     summary = render(
         __package__,
         "reference.md",
-        findings=findings(verdicts, list(plan.designs.values())),
+        findings=findings(verdicts, [Evidence.read(results / name) for name in plan.designs]),
         outcomes=outcomes(verdicts),
         figures=figures,
         seed=plan.settings["seed"],

@@ -50,7 +50,7 @@ def longtable(caption: str, columns: dict[str, str], rows: Iterable[Sequence[str
 
 
 def verdicts_latex(outcomes: Sequence[Outcome]) -> str:
-    columns = {"Statement": "l", "Says": "p{0.38\\linewidth}", "Verdict": "l"}
+    columns = {"Statement": "l", "Says": "p{0.33\\linewidth}", "Verdict": "p{0.2\\linewidth}"}
     columns["Checks"] = "p{0.25\\linewidth}"
     rows = [
         (
@@ -58,7 +58,7 @@ def verdicts_latex(outcomes: Sequence[Outcome]) -> str:
             {"as stated": outcome.statement.title, "corrected": "Its corrected form"}.get(
                 outcome.role, "Its controls, false on purpose"
             ),
-            outcome.word,
+            outcome.wording,
             outcome.tally,
         )
         for outcome in outcomes

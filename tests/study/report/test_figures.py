@@ -74,7 +74,7 @@ def test_seven_estimators_are_all_drawn_and_look_different(design_of, evidence_o
     for plot in (plot for plot in normality.PLOTS + intervals.PLOTS if plot.suits(evidence)):
         chart = plot.chart(evidence)
         figure = legible(chart)
-        written = chart.numbers().to_csv().replace(",", " ").replace('"', " ").split()
+        written = chart.numbers().to_csv().replace(",", " ").replace('"', " ").lower().split()
         assert set(names) <= set(written), chart.title
         for legend in figure.legends:
             lines = legend.get_lines()

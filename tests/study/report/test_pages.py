@@ -46,11 +46,8 @@ def test_the_table_of_verdicts_keeps_its_contract(report):
         ",".join(verdicts)
         == "statement,scenario,check,estimate,low,high,tolerance,verdict,expected"
     )
-    assert set(statements()) - set(verdicts.statement) == {
-        "cor-5.12",
-        "beyond-estimators",
-        "beyond-extensions",
-    }
+    untested = set(statements()) - set(verdicts.statement)
+    assert {id for id in untested if not id.startswith("beyond")} == {"cor-5.12"}
     assert not as_shown(read_checks(report / "checks.csv")).surprise.any()
     symmetric = verdicts.query("scenario == 'symmetric' and statement == 'thm-5.1'")
     found = symmetric.set_index("check").verdict

@@ -46,7 +46,7 @@ def measure(design: Design, sample: Sample, rng: np.random.Generator) -> dict[st
     found = {
         "near_peak": max(map(complete.peak, near)),
         "far_peak": max(map(complete.peak, complete.likeliest_rivals(share=radius))),
-        "truth_elbo": _mean_field_bound(complete.cells, truth, complete.columns) - complete.origin,
+        "truth_elbo": mean_field_bound(complete.cells, truth, complete.columns) - complete.origin,
     }
     thetas = {"truth": truth, **_candidates(complete, near, mirrors, rng)}
     for kind, theta in thetas.items():
@@ -136,7 +136,7 @@ def _shares_wrong(
     return np.maximum(*shares)
 
 
-def _mean_field_bound(cells: Cells, theta: Parameters, columns: Array) -> float:
+def mean_field_bound(cells: Cells, theta: Parameters, columns: Array) -> float:
     """The ELBO at theta, ascending from the true column labels."""
     terms = cells.scoring.coefficients(theta.alpha)
     log_pi, log_rho = finite_log(theta.pi), finite_log(theta.rho)

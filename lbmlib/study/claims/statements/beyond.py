@@ -150,7 +150,8 @@ def extensions(evidence: Evidence) -> Iterator[Check]:
 
 
 OTHER_MODEL = Need(
-    lambda design: not design.is_in_paper, "it is about models other than the paper's"
+    lambda design: not design.is_in_paper and not design.fit_groups,
+    "it is about models other than the paper's, fitted with the true numbers of groups",
 )
 
 PAGE = Page(

@@ -28,17 +28,13 @@ def charts(checks: pd.DataFrame, scenarios: Sequence[Path]) -> Iterator[Placed]:
                 yield Placed(f"{id}.{number}", chart, [id], check=check)
 
 
-def _quantity(rows: pd.DataFrame) -> str:
-    return rows.meaning.iloc[-1].split(". ")[0]
-
-
 def _by_size(rows: pd.DataFrame) -> Panel:
     x = np.arange(len(rows))
     series = [
         Series(rows.scenario.iloc[0], x, rows.estimate, rows.low, rows.high),
         Series("tolerance", x, rows.tolerance, mark="guide"),
     ]
-    return Panel(named_axis("size", rows["size"]), Axis(_quantity(rows)), series)
+    return Panel(named_axis("size", rows["size"]), Axis(rows.quantity.iloc[-1]), series)
 
 
 def _by_scenario(rows: pd.DataFrame) -> Panel:
@@ -56,4 +52,4 @@ def _by_scenario(rows: pd.DataFrame) -> Panel:
     right = np.clip(np.nan_to_num(last.high.max()), 1.5 * tolerance, FARTHEST * tolerance) * 1.05
     left = np.clip(np.nan_to_num(last.low.min()), -right, 0) - 0.02 * right
     down = named_axis("scenario", names)._replace(limits=(len(names) - 0.5, -0.5))
-    return Panel(down, Axis(_quantity(rows), limits=(left, right)), series, sideways=True)
+    return Panel(down, Axis(rows.quantity.iloc[-1], limits=(left, right)), series, sideways=True)

@@ -10,10 +10,12 @@ from lbmlib.arrays import Array
 from lbmlib.display.charts import Axis, Chart, Mark, Panel, Series
 from lbmlib.inference.uncertainty.intervals import LEVEL, Z
 from lbmlib.model.separation import chernoff_exponents, expected_mislabelled
+from lbmlib.study.claims import gaps as claims_gaps
 from lbmlib.study.claims.normality import wald_covered
 from lbmlib.study.evidence import Evidence
 from lbmlib.study.report.plots import (
     AGREEMENT,
+    BAR,
     PROBABILITY,
     Plot,
     agreement,
@@ -98,6 +100,27 @@ def recovery(evidence: Evidence) -> Chart:
     return Chart("Recovery of the labels", caption, panels)
 
 
+def gaps(evidence: Evidence) -> Chart:
+    table, places = claims_gaps.gaps(evidence), len(evidence.sizes)
+    series = []
+    for pair, rows in table.groupby("pair", sort=False):
+        # Below EM's stopping rule a gap is not measured, and would only stretch the axis.
+        mean = rows["mean"].where(rows["mean"] > claims_gaps.CONVERGED)
+        factor = np.exp(BAR * rows.mcse / mean)
+        series.append(Series(pair, np.arange(places), mean, mean / factor, mean * factor))
+    wrong = evidence.predicted_mislabelled
+    wrong = np.where(wrong > claims_gaps.CONVERGED, wrong, np.nan)
+    series.append(level("wrong labels, predicted", wrong, places))
+    caption = (
+        "The mean distance between two estimates, with 99% intervals. It should close as fast as "
+        f"wrong labels vanish. A gap under {claims_gaps.CONVERGED:g} is not drawn."
+    )
+    for pair, rate in claims_gaps.closing(evidence).items():
+        caption += f" {pair} falls as exp(−{rate.seen:.2g} √(nd)), against {rate.predicted:.2g}."
+    panel = Panel(size_axis(evidence), Axis("mean gap, in standard errors", "log"), series)
+    return Chart("How the estimators differ", caption, [panel])
+
+
 def _boundaries(evidence: Evidence, ns: Array, ds: Array) -> list[Series]:
     """Where theory says that recovery begins, in the coordinates of a heat map over ns and ds."""
     x, y = (np.linspace(0, side.size, CONTOUR_POINTS) for side in (ns, ds))
@@ -155,8 +178,14 @@ def _has_intervals(evidence: Evidence) -> bool:
     return _on_a_path(evidence) and has_errors(evidence)
 
 
+def _has_three(evidence: Evidence) -> bool:
+    names = evidence.design.estimators
+    return has_errors(evidence) and "complete" in names and len(names) >= 3
+
+
 PLOTS = [
     Plot(coverage, ("thm-6.2", "beyond-intervals", "beyond-extensions"), _has_intervals),
     Plot(recovery, ("thm-6.1", "thm-6.2", "beyond-recovery"), _on_a_path),
+    Plot(gaps, ("thm-6.1", "thm-6.2"), _has_three),
     Plot(phase_diagram, ("beyond-recovery",), lambda evidence: evidence.design.grid),
 ]

@@ -5,12 +5,11 @@ import numpy as np
 from lbmlib.display.charts import Axis, Chart, Panel, Series
 from lbmlib.study.claims.probes.likelihood import KINDS
 from lbmlib.study.claims.statements.estimators import MOST_SYMMETRIES, asymmetry, limit_of_mle
-from lbmlib.study.claims.statements.main_theorem import relative_error, sides
+from lbmlib.study.claims.statements.main_theorem import NOTICEABLE, relative_error, sides
 from lbmlib.study.evidence import Evidence
 from lbmlib.study.report.plots import PROBABILITY, Plot, average, chance, level, size_axis
 
 CLOUD = 600  # the most points in a cloud
-NOTICEABLE = 0.05  # an error in Theorem 5.1, as in its check
 LEVELS = np.linspace(0.005, 0.995, 100)
 
 
@@ -18,7 +17,7 @@ def ratios(evidence: Evidence) -> Chart:
     clouds = []
     for kind in KINDS:
         left, right = (side[-1, : CLOUD // len(KINDS)] for side in sides(evidence, kind))
-        clouds.append(Series(f"{kind} θ", right, left, mark="cloud"))
+        clouds.append(Series(f"{kind.replace('_', ' ')} θ", right, left, mark="cloud"))
     ends = np.nanquantile([cloud.y for cloud in clouds], [0, 1])
     clouds.insert(0, Series("equality", ends, ends, mark="guide"))
     forms = []

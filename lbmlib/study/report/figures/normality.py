@@ -7,7 +7,7 @@ from lbmlib.arrays import Array
 from lbmlib.display.charts import Axis, Chart, Panel, Series
 from lbmlib.study.claims.normality import off_lattice
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.report.plots import BAR, Plot, average, has_errors, root, size_names
+from lbmlib.study.report.plots import BAR, Plot, average, has_errors, log_axis, root, size_names
 from lbmlib.study.stages.covariance import monte_carlo_covariance
 from lbmlib.study.verdicts import RISK
 
@@ -74,7 +74,7 @@ def rates(evidence: Evidence) -> Chart:
         for name, error in errors.items():
             mse = average(name, evidence.cut((error[..., at] ** 2).mean(2)))
             series.append(root(mse)._replace(x=x, mark="points"))
-        across = Axis(RATES[part], "log", {float(value): f"{value:,}" for value in sorted(x)})
+        across = log_axis(RATES[part], x)
         panels.append(Panel(across, Axis(f"RMSE of {GREEK[part]}", "log"), series))
     caption = (
         "Root mean squared error on log-log axes, with 99% intervals. The points should reach the "
