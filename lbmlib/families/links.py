@@ -1,6 +1,6 @@
 """Links: the scale on which effects and covariates add, and alpha as a function on that scale."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,15 @@ if TYPE_CHECKING:
     from lbmlib.families.one_parameter import OneParameterFamily
 
 KNOT_STEP = 1 / 16  # on the scale of `stretch`: a cubic then errs by about 1e-8
+EVEN_STEP = 1 / 32  # between the knots that are kept, on a log or logit scale
+
+
+class Course(NamedTuple):
+    """h and its first two derivatives."""
+
+    alpha: Array
+    slope: Array
+    bend: Array
 
 
 class Link:
@@ -41,8 +50,14 @@ class Link:
         middle = slice(knots.size // 4, -knots.size // 4)
         if np.allclose(slopes[middle], slopes[knots.size // 2], 1e-6, 0):  # the canonical link
             knots, alphas, slopes = (part[middle][[0, -1]] for part in (knots, alphas, slopes))
-        self._spline = CubicHermiteSpline(knots, alphas, slopes)
-        self._knots, self._end_slopes = knots, slopes[[0, -1]]
+        spline = CubicHermiteSpline(knots, alphas, slopes)
+        self._is_even = knots.size > 2 and name != "identity"
+        if (
+            self._is_even
+        ):  # a division then finds a cell's piece, several times faster than a search
+            knots = np.linspace(knots[0], knots[-1], int((knots[-1] - knots[0]) / EVEN_STEP) + 3)
+            spline = CubicHermiteSpline(knots, spline(knots), spline(knots, 1))
+        self._knots, self._cubics = knots, spline.c
         self.ends = self.of_mean(means[rising][[0, -1]])  # of the u that can be told apart
 
     def of_mean(self, mean: Array) -> Array:
@@ -62,22 +77,27 @@ class Link:
         above = (self.high - self.low) * odds / (1 + odds)
         return self.low + above, above / (1 + odds)
 
+    def course(self, u: Array) -> Course:
+        """It goes on in a straight line past its knots."""
+        knots = self._knots
+        if knots.size == 2:
+            _, _, slope, start = self._cubics[:, 0]
+            return Course(start + slope * (u - knots[0]), np.full_like(u, slope), np.zeros(()))
+        inside = np.clip(u, knots[0], knots[-1])
+        if self._is_even:
+            piece = np.asarray((inside - knots[0]) / (knots[1] - knots[0])).astype(np.intp)
+        else:
+            piece = knots.searchsorted(inside, "right") - 1
+        piece = np.minimum(piece, knots.size - 2)
+        cubic, square, linear, constant = (part.take(piece) for part in self._cubics)
+        along = inside - knots.take(piece)
+        cubic *= along
+        slope = (3 * cubic + 2 * square) * along + linear
+        alpha = ((cubic + square) * along + linear) * along + constant + slope * (u - inside)
+        return Course(np.clip(alpha, *self._alpha_ends), slope, 6 * cubic + 2 * square)
+
     def alpha(self, u: Array) -> Array:
-        """h(u). It goes on in a straight line past its knots."""
-        if self._knots.size == 2:
-            return self._spline.c[-1, 0] + self._end_slopes[0] * (u - self._knots[0])
-        inside = np.clip(u, self._knots[0], self._knots[-1])
-        beyond = (u - inside) * np.where(u < inside, *self._end_slopes)
-        return np.clip(self._spline(inside) + beyond, *self._alpha_ends)
+        return self.course(u).alpha
 
     def slope(self, u: Array) -> Array:
-        """h'(u)."""
-        if self._knots.size == 2:
-            return np.broadcast_to(self._end_slopes[0], np.shape(u))
-        return self._spline(np.clip(u, self._knots[0], self._knots[-1]), 1)
-
-    def bend(self, u: Array) -> Array | float:
-        """h''(u)."""
-        if self._knots.size == 2:
-            return 0.0
-        return self._spline(np.clip(u, self._knots[0], self._knots[-1]), 2)
+        return self.course(u).slope

@@ -24,12 +24,18 @@ from lbmlib.inference.regression.layering import (
 from lbmlib.inference.regression.model import Data, Model, SideEffects, Units
 from lbmlib.inference.storage import stored
 from lbmlib.inference.variational.search import Fit, finish
-from lbmlib.inference.variational.selection import Aims, Trial, icl, select, without_empty_groups
+from lbmlib.inference.variational.selection import (
+    Aims,
+    Trial,
+    icl,
+    select,
+    without_empty_groups,
+    worthwhile,
+)
 
 MOST_TURNS = 8  # of refitting, at one number of groups
 MOST_SEARCHES = 5
 MOVED = 0.01  # a turn that moves less than this share of the memberships is the last
-WORTH_IT = 1.0  # nats
 
 
 class Estimate(NamedTuple):
@@ -118,7 +124,7 @@ def settled(model: Model, data: Data, fit: Fit) -> Estimate:
         model = replace(model, tails=tails.dispersion(model, data, fit))
         now = Estimate.of(model, cells, fit)
         del cells
-        gained = not best or now.icl > best.icl + WORTH_IT / 10
+        gained = not best or now.icl > best.icl + worthwhile(data.x.shape) / 2
         best = now if not best or now.icl > best.icl else best
         same_outliers = True
         if model.outliers:
@@ -146,7 +152,7 @@ def searched(
 ) -> Estimate:
     """The best groups within `ranges`. A model that cannot reach `to_beat` is given up early."""
     tried: dict[tuple[int, int], Trial] = {}
-    best = None
+    best, enough = None, worthwhile(data.x.shape)
     for _ in range(MOST_SEARCHES):
         model, cells = estimate.model, cells_of(estimate.model, data)
         aims = Aims(estimate.fit, not best, to_beat, partial(_charge, model, cells))
@@ -154,12 +160,12 @@ def searched(
         del cells, aims
         tried |= {trial[:2]: trial for trial in trials}
         found = tried[fit.theta.groups]
-        is_new = found.icl > estimate.icl + WORTH_IT or _has_moved(estimate.fit, fit)
+        is_new = found.icl > estimate.icl + enough or _has_moved(estimate.fit, fit)
         estimate = settled(model, data, fit) if is_new else Estimate(model, fit, [found])
-        gained = not best or estimate.icl > best.icl + WORTH_IT
+        gained = not best or estimate.icl > best.icl + enough
         best = estimate if not best or estimate.icl > best.icl else best
         # A refit that changes little leaves the search's choice as it was.
-        changed = abs(estimate.icl - found.icl) > WORTH_IT
+        changed = abs(estimate.icl - found.icl) > enough
         hopeless = estimate.icl + 10 * (estimate.icl - found.icl) < to_beat
         if hopeless or not (gained and changed):
             break

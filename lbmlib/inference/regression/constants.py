@@ -15,6 +15,7 @@ FIRST_STEP = 0.25  # in the log of a positive constant
 SPAN = 28.0  # and so far it may go in one search: a factor of 1e12
 MOST_STEPS = 80
 ENOUGH = 0.01  # nats: a search ends when it would gain less
+SMALL = 1e4  # a log-likelihood of this size is a small table's
 Objective = Callable[[OneParameterFamily], float]
 
 
@@ -96,12 +97,15 @@ def _along(
 
 def _peak(height: Callable[[float], float], now: float, least_step: float) -> tuple[float, float]:
     """Climbs from 0 by doubling strides, then closes in on the peak by parabolas or halving."""
-    position, step = 0.0, FIRST_STEP
+    # A large table has a narrow peak, and a few nats matter little in it.
+    size = abs(now) if math.isfinite(now) else 0.0
+    position, step = 0.0, max(FIRST_STEP / math.sqrt(1 + size / SMALL), FIRST_STEP / 10)
+    enough = ENOUGH * (1 + min(size / SMALL, 100))
     for _ in range(MOST_STEPS):
         below, above = height(position - step), height(position + step)
-        if max(below, above) > now + ENOUGH / 10:
+        if max(below, above) > now + enough / 10:
             direction, reached = (1, above) if above > below else (-1, below)
-            while reached > now + ENOUGH / 10:
+            while reached > now + enough / 10:
                 position, now, step = position + direction * step, reached, 2 * step
                 reached = height(position + direction * step)
             step /= 4
@@ -110,14 +114,14 @@ def _peak(height: Callable[[float], float], now: float, least_step: float) -> tu
         elif math.isfinite(below + above) and (bend := 2 * now - below - above) > 0:
             offset = step * (above - below) / (2 * bend)
             promised = bend * (offset / step) ** 2 / 2
-            reached = height(position + offset) if promised > ENOUGH else -math.inf
-            surprise = abs(reached - now - promised) if promised > ENOUGH else 0
+            reached = height(position + offset) if promised > enough else -math.inf
+            surprise = abs(reached - now - promised) if promised > enough else 0
             if reached > now:
                 position, now = position + offset, reached
-            if surprise < 10 * ENOUGH and bend < 1 / ENOUGH:
+            if surprise < 10 * enough and bend < 1e4 * enough:
                 break
             step /= 4
-        elif math.isfinite(below + above) or now - max(below, above) < ENOUGH:
+        elif math.isfinite(below + above) or now - max(below, above) < enough:
             break  # flat, as the negative binomial is on Poisson counts
         else:
             step /= 2

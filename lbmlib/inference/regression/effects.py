@@ -8,6 +8,7 @@ import numpy as np
 from lbmlib.arrays import Array
 from lbmlib.families import Family, OneParameterFamily
 from lbmlib.families.gaussian import Gaussian
+from lbmlib.families.links import Course
 from lbmlib.inference.regression import constants
 from lbmlib.inference.regression.additive import (
     Additive,
@@ -68,7 +69,7 @@ class Regression:
         if isinstance(family, Gaussian):
             precision = 1 / self.variance[k, l]
             return (x - u) * precision, precision
-        return _derivatives(family, x, u)
+        return _derivatives(family, x, u, family.link.course(u))
 
     def linearised(self) -> tuple[Surface, Surface]:
         """Each cell's score and information."""
@@ -134,9 +135,9 @@ class Regression:
         log_base, link = survey(stored(self.values), family).log_base, family.link
 
         def terms(x: Array, u: Array, k: Array, l: Array) -> list[Array]:
-            alpha = link.alpha(u)
-            density = alpha * family.statistics(x)[0] - family.quick_log_partition(alpha)
-            return [density, _derivatives(family, x, u)[1]] if self.variances else [density]
+            h = link.course(u)
+            density = h.alpha * family.statistics(x)[0] - family.quick_log_partition(h.alpha)
+            return [density, _derivatives(family, x, u, h)[1]] if self.variances else [density]
 
         density, *weights = self.pairs.surfaces(terms, self.parts.blocks, self.shift)
         told = margins(weights[0], self.pairs)[1:] if weights else ()
@@ -145,13 +146,12 @@ class Regression:
         return log_base + density.total() - volume / 2
 
 
-def _derivatives(family: OneParameterFamily, x: Array, u: Array) -> tuple[Array, Array]:
+def _derivatives(family: OneParameterFamily, x: Array, u: Array, h: Course) -> tuple[Array, Array]:
     """The score (t - mean) h', and nearly the observed information, mean' h' - (t - mean) h''."""
-    link = family.link
-    (mean, rate), slope = link.mean(u), link.slope(u)
-    residual, expected = family.statistics(x)[0] - mean, rate * slope
-    observed = np.maximum(expected - residual * link.bend(u), 0)
-    return residual * slope, EXPECTED * expected + (1 - EXPECTED) * observed
+    mean, rate = family.link.mean(u)
+    residual, expected = family.statistics(x)[0] - mean, rate * h.slope
+    observed = np.maximum(expected - residual * h.bend, 0)
+    return residual * h.slope, EXPECTED * expected + (1 - EXPECTED) * observed
 
 
 def with_coefficients(model: Model, data: Data, coefficients: Array) -> Model:

@@ -19,7 +19,7 @@ from lbmlib.inference.regression.chebyshev import Chebyshev
 from lbmlib.inference.rule import Rule
 from lbmlib.inference.scoring import Scoring
 
-TOLERANCE = 1e-3  # of a cell's log-density, as a share of its information or of the root of that
+TOLERANCE = 3e-3  # of a cell's log-density, as a share of its information or of the root of that
 NEAR = 3.0  # blocks further than this from the overall eta are rare, and get a looser tolerance
 # The etas that are tabulated, about the overall one: closely where blocks usually lie.
 DISTANCES = np.concatenate([np.arange(1, 49) / 8, np.arange(25, 161) / 4])
@@ -37,7 +37,7 @@ class Expansion:
         self.overall = float(np.clip(link.of_mean(np.array(mean)), *link.ends))
         etas = np.unique(np.clip(self.overall + unit * DISTANCES, *link.ends))
         u = span.nodes[:, None] + etas
-        alphas, slopes, (means, rates) = link.alpha(u), link.slope(u), link.mean(u)
+        (alphas, slopes, _), (means, rates) = link.course(u), link.mean(u)
         reference = link.alpha(span.nodes[:, None] + self.overall)
         information = slopes * rates
 
@@ -123,6 +123,4 @@ class Tabulated(Scoring):
         return (low + (position - below)[..., None] * (high - low))[..., None, None, :]
 
     def rule(self, rough: bool = False) -> Rule:
-        return Rule(
-            TABULATED, self._table, np.zeros(self.fallback.size), self.fallback, 0.0, 1.0
-        )
+        return Rule(TABULATED, self._table, np.zeros(self.fallback.size), self.fallback, 0.0, 1.0)

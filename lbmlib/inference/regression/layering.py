@@ -17,7 +17,7 @@ from lbmlib.inference.storage import Sparse, Storage, stored
 from lbmlib.inference.support import survey
 
 SAMPLE = 2000  # cells whose shifts stand for the table's
-LOW_RANK_ERROR = 1e-6
+LOW_RANK_ERROR = 1e-5
 
 
 def cells_of(model: Model, data: Data, level: float | None = None) -> Cells:

@@ -22,7 +22,9 @@ NEIGHBOURS = (1, 1), (1, 0), (0, 1), (-1, 0), (0, -1)
 PATIENCE = 8  # a climb goes on while this many more of its last gain would beat a rival model
 RETRIES = 6  # fruitless rounds of fresh moves after which a small table's climb ends
 SMALL = 100_000  # cells up to which a table gets those rounds
-STRIDE_GAIN = 3  # times what ICL charges for it: a split that promises so much is made at once
+# Past so many groups, and so many products in an E step, each move gets a single start.
+FEW, COSTLY = 8, 500_000
+MOST_FRESH = 300  # blocks times layers, up to which a larger table's choice gets fresh starts too
 LEAPS = (2, 2), (4, 4)  # tried before giving up: some structure shows only with several groups
 
 
@@ -48,6 +50,11 @@ def icl(cells: Cells, elbo: float, rows: Array, columns: Array) -> float:
     blocks = g * m * cells.family.size
     penalty = (g - 1) * math.log(n) + (m - 1) * math.log(d) + blocks * math.log(cells.observed)
     return float(elbo - entropy(rows) - entropy(columns) - penalty / 2)
+
+
+def worthwhile(shape: tuple[int, int]) -> float:
+    """The gain in nats that is worth another round. A large table's bound creeps up by more."""
+    return 1.0 if math.prod(shape) <= SMALL else max(sum(shape) / 200, 1.0)
 
 
 def without_empty_groups(cells: Cells, fit: Fit) -> Fit:
@@ -79,7 +86,7 @@ def select(
     start, afresh, to_beat, charge = aims or Aims()
     climb = Climb(cells, (row_range, column_range), np.random.default_rng(rng), progress, charge)
     if start and climb.allows(*start.theta.groups):
-        climb.attempt(*start.theta.groups, [(start.rows, start.columns)], fresh=afresh)
+        climb.attempt(*start.theta.groups, [(start.rows, start.columns)], fresh=False)
     if afresh or not climb.trials:
         climb.attempt(row_range[0], column_range[0], [])
     if len(row_range) * len(column_range) > 1:
@@ -103,11 +110,16 @@ class Climb:
         self.cells, self.rng, self.progress, self.charge = cells, rng, progress, charge
         self.ranges, self.spectrum = ranges, Spectrum(cells, rng)
         self.is_small = math.prod(cells.shape) <= SMALL
+        self.enough = worthwhile(cells.shape)
         self.optima: dict[tuple[int, int], Optimum] = {}
         self.trials: dict[tuple[int, int], Trial] = {}
 
     def allows(self, g: int, m: int) -> bool:
         return g in self.ranges[0] and m in self.ranges[1]
+
+    def is_costly(self, g: int, m: int) -> bool:
+        work = g * m * self.cells.layers.count * sum(self.cells.shape)
+        return not self.is_small and g + m > FEW and work > COSTLY
 
     @property
     def best(self) -> Trial:
@@ -139,30 +151,30 @@ class Climb:
             g, m = here[:2]
             sides = moves(self.cells, self.optima[g, m].rows, self.optima[g, m].columns)
             self._stride(sides)
-            if self.best.icl < here.icl + 1:
+            if self.best.icl < here.icl + self.enough:
                 self._neighbours(sides, again=failures > 0)
             for more_rows, more_columns in LEAPS:
                 leap = (
                     min(g + more_rows, self.ranges[0][-1]),
                     min(m + more_columns, self.ranges[1][-1]),
                 )
-                if self.best == here and leap not in self.trials:
+                if self.best == here and leap not in self.trials and not self.is_costly(g, m):
                     self.attempt(*leap, [])
             gain = self.best.icl - here.icl
-            failures = 0 if gain > 1 else failures + 1
+            failures = 0 if gain > self.enough else failures + 1
             # Local optima abound where there are many groups, and few cells to each.
             retries = min(RETRIES, (g + m) // 3) if self.is_small else 0
             if failures > retries or self.best.icl + PATIENCE * max(gain, 3) < to_beat:
                 return
 
     def _stride(self, sides: tuple[Moves, Moves]) -> None:
-        """Halves at once all the groups that plainly hold more than one."""
+        """Halves at once all the groups whose split promises more than ICL charges for it."""
         groups = [len(side.prospects.rows) for side in sides]
         halved = []
         for side, allowed, others in zip(sides, self.ranges, groups[::-1], strict=True):
             rows, halves = side.prospects.rows, side.prospects.halves
             blocks = others * self.cells.family.size * math.log(self.cells.observed) / 2
-            excess = side.prospects.split_gains - STRIDE_GAIN * (blocks + math.log(2) * rows.sum(1))
+            excess = side.prospects.split_gains - blocks - math.log(2) * rows.sum(1)
             split = np.argsort(-excess)[: min((excess > 0).sum(), allowed[-1] - len(rows))]
             halved.append(np.vstack([rows, halves[split]]))
             halved[-1][split] -= halves[split]
@@ -172,13 +184,16 @@ class Climb:
 
     def _neighbours(self, sides: tuple[Moves, Moves], again: bool) -> None:
         g, m = (len(side.prospects.rows) for side in sides)
-        count = search.batch_size(self.cells, g, m) // 2
+        here, is_costly = self.best, self.is_costly(g, m)
+        count = 1 if is_costly else search.batch_size(self.cells, g, m) // 2
         rows, columns = (_resized(side, count, self.rng) for side in sides)
         for more_rows, more_columns in NEIGHBOURS:
             if self.allows(*(there := (g + more_rows, m + more_columns))):
                 starts = list(product(rows[more_rows], columns[more_columns]))
-                fresh = again or there not in self.trials
+                fresh = not is_costly and (again or there not in self.trials)
                 self.attempt(*there, starts[:: 1 + len(starts) // 5], fresh)
+            if is_costly and self.best.icl > here.icl + self.enough:
+                return
         if again:
             swapped = [(moved, columns[0][0]) for moved in sides[0].swaps(2 * count, self.rng)]
             swapped += [(rows[0][0], moved) for moved in sides[1].swaps(2 * count, self.rng)]
@@ -194,7 +209,11 @@ class Climb:
         while (here := self.best[:2]) not in finished:
             rough, is_rival = self.optima[here], trials.pop(here).icl > to_beat - PATIENCE
             fits = [search.finish(cells, rough.rows, rough.columns)]
-            if is_rival and not finished and here != (1, 1):
+            is_given = len(self.ranges[0]) * len(self.ranges[1]) == 1
+            affordable = (
+                is_given or here[0] * here[1] * cells.layers.count <= MOST_FRESH or self.is_small
+            )
+            if is_rival and affordable and not finished and here != (1, 1):
                 fits.append(search.fit_variational(cells, *here, self.rng, known=rough))
             for fit in (without_empty_groups(cells, fit) for fit in fits):
                 groups = fit.theta.groups
