@@ -134,7 +134,9 @@ def family_to_data(family: Any) -> dict[str, Any]:
 
 def family_from_data(data: dict[str, Any]) -> Family:
     if "settings" in data:
-        return (EXTENSIONS | FOR_TABLES)[data["name"]](**data["settings"])
+        # JSON has no tuples, and a family must be hashable.
+        settings = {k: tuple(v) if isinstance(v, list) else v for k, v in data["settings"].items()}
+        return (EXTENSIONS | FOR_TABLES)[data["name"]](**settings)
     if data.get("closed_form"):
         return FOR_TABLES[data["name"]](data)
     return OneParameterFamily(data | {key: _ends(*data[key]) for key in RANGES})

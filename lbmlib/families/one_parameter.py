@@ -85,7 +85,7 @@ class OneParameterFamily(Family):
             return x
         with np.errstate(all="ignore"):
             value = evaluate(self.definition[key], {**self.constants, "x": x})
-        return np.broadcast_to(value, np.shape(x))
+        return value if np.shape(value) == np.shape(x) else np.broadcast_to(value, np.shape(x))
 
     def statistics(self, x: Array) -> list[Array]:
         return [self._of_x("statistic", x)]

@@ -1,5 +1,7 @@
 """One pass over a table: whether the family can produce it, and the totals that no fit changes."""
 
+import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,14 +34,17 @@ class Survey(NamedTuple):
 
 
 def survey(table: Storage, family: Family) -> Survey:
-    totals, observed = np.zeros(1 + family.size), table.zeros
+    totals = np.zeros(2 + family.size)
     for rows, values in table.parts():
-        present, counts = _tallied(values.ravel())
-        observed += present.size if counts is None else int(counts.sum())
-        totals += _totals(family, present, counts)
-        if not np.isfinite(totals).all():
-            with np.errstate(all="ignore"):
-                wrong = ~(np.isnan(values) | _possible(family, values))
+        frequencies = _tally(values.ravel())
+        if frequencies.size:
+            [counts] = frequencies.nonzero()
+            totals += frequencies[counts] @ _terms_of_counts(family)[counts]
+        else:
+            absent = np.isnan(values)
+            totals += _totals(family, values[~absent] if absent.any() else values)
+        if not math.isfinite(totals.sum()):
+            wrong = ~(np.isnan(values) | np.isfinite(_terms(family, values)).all(0))
             if not wrong.any():
                 raise ValueError("the table's values are too large to sum: rescale them")
             i, j = table.positions(rows, wrong)
@@ -48,52 +53,43 @@ def survey(table: Storage, family: Family) -> Survey:
         totals += table.zeros * _totals(family, np.zeros(1))
         if not np.isfinite(totals).all():
             raise SupportError(0, *table.a_zero(), family)
+    observed, log_base = totals[:2].tolist()
     if not observed:
         raise ValueError("every cell of the table is missing")
-    return Survey(observed, float(totals[0]), totals[1:] / observed)
-
-
-def _tallied(values: Array) -> tuple[Array, Array | None]:
-    """The values that are not missing: if they are small counts, each once, with its frequency."""
-    found = _tally(values)
-    if found.size:
-        return found[0], found[1]
-    absent = np.isnan(values)
-    return values[~absent] if absent.any() else values, None
+    return Survey(int(observed), log_base, totals[2:] / observed)
 
 
 @kernel
 def _tally(values: Array) -> Array:
-    """Distinct values and their frequencies (2, distinct), or nothing if one is no small count."""
+    """How often each small count occurs (TALLIED,), or nothing if another value does."""
     frequencies = zeros(4 * TALLIED)  # four tallies, so that equal neighbours do not wait in line
     for i in range(values.size):
         value = values[i]
         if 0 <= value < TALLIED and value == int(value):
-            frequencies[4 * int(value) + i % 4] += 1
+            frequencies[4 * int(value) + (i & 3)] += 1
         elif not np.isnan(value):
-            return np.empty((2, 0))
-    distinct = 0
-    for value in range(TALLIED):
-        frequencies[value] = total(frequencies[4 * value : 4 * value + 4])
-        distinct += frequencies[value] > 0
-    found, distinct = np.empty((2, distinct)), 0
-    for value in range(TALLIED):
-        if frequencies[value]:
-            found[0, distinct], found[1, distinct] = value, frequencies[value]
-            distinct += 1
-    return found
+            return frequencies[:0]
+    for count in range(TALLIED):
+        frequencies[count] = total(frequencies[4 * count : 4 * count + 4])
+    return frequencies[:TALLIED]
 
 
-def _possible(family: Family, values: Array) -> Array:
-    """Whether each value is in the support, with a finite density."""
-    terms = [family.log_base(values), *family.statistics(values)]
-    return family.supports(values) & np.isfinite(terms).all(0)
+@lru_cache(maxsize=4)
+def _terms_of_counts(family: Family) -> Array:
+    return np.ascontiguousarray(_terms(family, np.arange(float(TALLIED))).T)
 
 
-def _totals(family: Family, values: Array, counts: Array | None = None) -> Array:
-    """The sums of log b and of each statistic: NaN if a value is outside the support."""
+def _terms(family: Family, values: Array) -> Array:
+    """Each value's 1, log b and statistics, on a new first axis: NaN outside the support."""
+    with np.errstate(all="ignore"):
+        terms = [np.ones(values.shape), family.log_base(values), *family.statistics(values)]
+        return np.where(family.supports(values), terms, np.nan)
+
+
+def _totals(family: Family, values: Array) -> Array:
+    """The sums of `_terms`, without making an array of them all."""
     if not family.supports(values).all():
-        return np.full(1 + family.size, np.nan)
+        return np.full(2 + family.size, np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
         terms = [family.log_base(values), *family.statistics(values)]
-        return np.array([term.sum() if counts is None else term @ counts for term in terms], float)
+        return np.array([values.size, *(term.sum() for term in terms)], float)

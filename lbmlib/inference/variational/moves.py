@@ -13,10 +13,12 @@ from lbmlib.inference.rule import Rule, maximise
 from lbmlib.inference.scoring import score_terms, standardised
 from lbmlib.inference.steps import totals_of
 from lbmlib.inference.variational.buds import buds
-from lbmlib.inference.vectors import add_multiple, argmax, copy, dot, fill, labels_of, total, zeros
+from lbmlib.inference.vectors import add_multiple, argmax, copy, dot, labels_of, total, zeros
 
 PAIRS = 2
 HIDDEN_GAIN = 20.0  # nats that a small group inside a large one may be worth, unseen on any axis
+SHAKING = 4.0  # nats of noise in a shaken move's gain or loss
+STEADINESS = 1.5  # how far a random tilt must go to carry an item to the other half
 NONE = -1
 
 
@@ -52,6 +54,17 @@ class Moves:
 
     def _noise(self, rng: np.random.Generator) -> Array:
         return rng.gumbel(size=self.prospects.labels.size)
+
+    def shaken(self, rng: np.random.Generator) -> "Moves":
+        """The moves ranked with noise, and with tilted axes, so that another try makes others."""
+        rows, _, residuals, halves, gains, losses = self.prospects
+        tilts = rng.standard_normal((len(rows), len(residuals))) @ residuals
+        shaken = self.prospects._replace(
+            halves=rows * (tilts + np.where(halves > 0, STEADINESS, -STEADINESS) > 0),
+            split_gains=gains + SHAKING * rng.gumbel(size=gains.shape),
+            merge_losses=losses + SHAKING * rng.gumbel(size=losses.shape),
+        )
+        return Moves(shaken)
 
     def splits(self, count: int, rng: np.random.Generator) -> Array:
         """Up to `count` promising memberships with one group more: (starts, g + 1, n)."""
@@ -137,11 +150,9 @@ def _splits(prospects: Prospects, count: int, noise: Array) -> Array:
 
 @kernel
 def _swaps(prospects: Prospects, count: int, noise: Array) -> Array:
-    rows, (g, n), gains = prospects.rows, prospects.rows.shape, prospects.split_gains
-    losses, promise = prospects.merge_losses.reshape(g * g), zeros(g * g * g)
-    for k in range(g):
-        fill(promise[k * g * g : (k + 1) * g * g], gains[k])
-        add_multiple(promise[k * g * g : (k + 1) * g * g], -1.0, losses)
+    rows, (g, n) = prospects.rows, prospects.rows.shape
+    losses, gains = prospects.merge_losses.reshape(g * g), np.empty(g)
+    copy(gains, prospects.split_gains)
     cheapest, pairs, found = zeros(g * g), np.empty(PAIRS, np.int64), 0
     add_multiple(cheapest, -1.0, losses)
     while found < PAIRS and cheapest[argmax(cheapest)] + gains[argmax(gains)] > -HIDDEN_GAIN:
@@ -150,11 +161,10 @@ def _swaps(prospects: Prospects, count: int, noise: Array) -> Array:
         found += 1
 
     starts, made = np.empty((count + PAIRS, g, n)), 0
-    while made < (count + 2) // 4 and promise[argmax(promise)] > 0:
-        best = argmax(promise)
-        group, pair, promise[best] = best // (g * g), best % (g * g), -np.inf
-        _move(rows, group, prospects.halves[group], pair // g, pair % g, starts[made])
-        made += 1
+    while found and made < (count + 1) // 3 and gains[argmax(gains)] > losses[pairs[0]]:
+        group = argmax(gains)
+        _move(rows, group, prospects.halves[group], pairs[0] // g, pairs[0] % g, starts[made])
+        gains[group], made = -np.inf, made + 1
     wanted = max((count - made) // found, 1) if found else 0
     groups, parts = buds(rows, prospects.labels, prospects.residuals, wanted, noise)
     for index in range(groups.size):

@@ -1,5 +1,6 @@
 """Variational EM: coordinate ascent on the mean-field lower bound (the ELBO)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,6 +28,7 @@ from lbmlib.model.parameters import Parameters
 STARTS = 8
 BRISK = 3  # iterations: where every start agrees so soon, no group is to spare
 MOST_ROUNDS = 10  # of fresh starts, while they keep disagreeing
+MANY_GROUPS, RETRIES = 8, 3  # with so many groups the best optimum gets more tries at swaps
 WORK = 200_000  # memberships over all rounds: large tables have fewer local optima
 BATCH = 4_000_000  # memberships held at once
 
@@ -66,7 +68,13 @@ def batch_size(cells: Cells, g: int, m: int) -> int:
     return min(max(BATCH // (max(g, m) * sum(cells.shape)), 2), STARTS)
 
 
-def escape(cells: Cells, best: Optimum, rng: np.random.Generator, met: list[Optimum]) -> Optimum:
+def escape(
+    cells: Cells,
+    best: Optimum,
+    rng: np.random.Generator,
+    met: Sequence[Optimum] = (),
+    shaken: bool = False,
+) -> Optimum:
     """Leaves a local optimum by splitting one group and merging two, for as long as that helps.
 
     It stops at an optimum that has been `met`, whose swaps were tried then.
@@ -77,7 +85,9 @@ def escape(cells: Cells, best: Optimum, rng: np.random.Generator, met: list[Opti
         if any(abs(best.bound - other.bound) < NEAR for other in met):
             break
         sides = moves(cells, best.rows, best.columns)
-        moved_rows, moved_columns = (side.swaps(count, rng) for side in sides)
+        moved_rows, moved_columns = (
+            (side.shaken(rng) if shaken else side).swaps(count, rng) for side in sides
+        )
         if not len(moved_rows) + len(moved_columns):
             break
         rows = np.concatenate([moved_rows, best.rows[None].repeat(len(moved_columns), 0)])
@@ -124,8 +134,11 @@ def fit_variational(
         best = max(optima, key=lambda optimum: optimum.bound)
         repeats = sum(optimum.bound > best.bound - NEAR for optimum in optima)
         unanimous = found.agreeing > 2 and found.bound > best.bound - MARGIN
-        if unanimous or repeats >= (2 if g + m < 8 else 3):
+        if unanimous or repeats > 1:
             break
+    if g + m >= MANY_GROUPS and not unanimous:
+        for _ in range(RETRIES):
+            best = escape(cells, best, rng, shaken=True)
     return finish(cells, best.rows, best.columns)
 
 

@@ -50,9 +50,13 @@ def embed(table: Packed, slopes: Array, basis: Array) -> tuple[Array, Array]:
     rows = columns = basis
     for step in range(PASSES):
         if step % 2:
-            columns = _project(turned, slopes, rows, column_scales, row_scales)
+            found = _project(turned, slopes, rows, column_scales, row_scales)
         else:
-            rows = _project(table, slopes, columns, row_scales, column_scales)
+            found = _project(table, slopes, columns, row_scales, column_scales)
+        # Until the last pass on each side any basis will do, if it is no wider than before.
+        if step >= PASSES - 2 or len(found) > len(basis):
+            found = principal_scores(found, len(basis))
+        rows, columns = (rows, found) if step % 2 else (found, columns)
     return rows, columns
 
 
@@ -67,7 +71,7 @@ def _scales(weights: Array) -> Array:
 
 @kernel
 def _project(table: Packed, slopes: Array, columns: Array, own: Array, others: Array) -> Array:
-    """The rows' principal scores, from their residuals on the columns' made orthonormal."""
+    """The rows' residuals (r size, n), summed over an orthonormal basis of `columns` (r, d)."""
     (width, d), size = columns.shape, len(slopes)
     basis = np.empty((width, d))
     for p in range(width):
@@ -91,7 +95,7 @@ def _project(table: Packed, slopes: Array, columns: Array, own: Array, others: A
                 add_multiple(residual, slopes[s, r], sums[p, r])
             for i in range(own.size):
                 residual[i] *= own[i]
-    return principal_scores(residuals, width)
+    return residuals
 
 
 @kernel
