@@ -10,11 +10,13 @@ import lbmlib
 
 
 def fit(x: Any, family: Any, theta: Any) -> float:
-    return lbmlib.LatentBlockModel(*theta.groups, family=family).fit(x).elbo_
+    g, m = theta.groups
+    return lbmlib.LatentBlockModel(g, m, family=family).fit(x).elbo_
 
 
 def mle(x: Any, family: Any, theta: Any) -> float:
-    return lbmlib.maximum_likelihood(x, family, *theta.groups, rng=0).log_likelihood
+    g, m = theta.groups
+    return lbmlib.maximum_likelihood(x, family, g, m, rng=0).log_likelihood
 
 
 def likelihood(x: Any, family: Any, theta: Any) -> float:
@@ -23,8 +25,8 @@ def likelihood(x: Any, family: Any, theta: Any) -> float:
 
 warnings.simplefilter("ignore")
 derived: dict[str, Any] = {}
-while sys.stdin.buffer.peek():
-    task, tables = pickle.load(sys.stdin.buffer)
+while request := pickle.load(sys.stdin.buffer):
+    task, tables = request
     results = []
     for family, x, *parts in tables:
         if isinstance(family, dict):

@@ -88,6 +88,9 @@ class Version:
         self.process.stdin.flush()
         return pickle.load(self.process.stdout)
 
+    def stop(self) -> None:
+        self.process.communicate(pickle.dumps(None))
+
 
 def ours(described: Any) -> Any:
     return OURS if described is RAYLEIGH else lbmlib.get_family(described)
@@ -159,3 +162,5 @@ print("|---" * 8 + "|")
 for number, each in enumerate(WORK):
     if f"{each.task} {each.n} ".startswith(options.only):
         print(compare(each, both, np.random.default_rng([options.seed, number])), flush=True)
+for version in both:
+    version.stop()
