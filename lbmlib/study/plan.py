@@ -12,7 +12,7 @@ from typing import Any
 from lbmlib.io.files import write_text
 from lbmlib.io.yaml import parse_yaml, read_yaml
 from lbmlib.study.config.design import Design
-from lbmlib.study.recipes import CATALOGUE, code_of, recipe
+from lbmlib.study.recipes import catalogue, code_of, recipe
 
 CACHE = Path(".snakemake", "lbmlib")
 
@@ -80,6 +80,8 @@ def files_read(dataset: Mapping[str, Any]) -> dict[str, Path]:
     """The files that an entry of `datasets` names, by their key within it."""
     named = {key: dataset.get(key) for key in ("path", "offset")}
     named |= {f"covariates.{name}": path for name, path in dataset.get("covariates", {}).items()}
+    values = (word.rpartition("=")[2] for word in dataset.get("options", []))
+    named |= {f"options.{value}": value for value in values if Path(value).is_file()}
     return {key: Path(path) for key, path in named.items() if path is not None}
 
 
@@ -91,7 +93,7 @@ def load_plan(files: Sequence[Path], entries: Sequence[str], default: Path) -> P
     written = _as_written(files, entries, default)
     words = ["--configfile", *map(os.path.relpath, files)] if files else []
     words += ["--config", *entries] if entries else []
-    key = recipe(written, words, code_of(Path(__file__)), CATALOGUE.read_text(encoding="utf-8"))
+    key = recipe(written, words, code_of(Path(__file__)), catalogue())
     cached = CACHE / f"plan-{key}.json"
     if not cached.exists():
         write_text(cached, make_plan(written, shlex.join(words)).to_json())

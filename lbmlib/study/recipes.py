@@ -14,14 +14,28 @@ from pathlib import Path
 from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
-CATALOGUE = PACKAGE / "families" / "catalogue.yaml"
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 IMPORTS = ast.Import, ast.ImportFrom
+_read: dict[Path, int] = {}  # each module that has been parsed, with its time of change then
 
 
 def recipe(*ingredients: Any) -> str:
     """A short digest of plain data."""
     return hashlib.sha256(json.dumps(ingredients).encode()).hexdigest()[:16]
+
+
+def catalogue() -> str:
+    """A digest of the built-in families. A fit needs none, since its design holds its family."""
+    files = sorted(PACKAGE.glob("families/catalogue.*"))
+    return recipe([file.read_text(encoding="utf-8") for file in files if file.suffix != ".py"])
+
+
+def refresh() -> None:
+    """Forgets every digest, if a module has been touched since it was read."""
+    if any(not file.exists() or file.stat().st_mtime_ns != then for file, then in [*_read.items()]):
+        _read.clear()
+        for cached in _tree, _text, _files, _imports, _templates, code_of, code_of_function:
+            cached.cache_clear()
 
 
 @cache
@@ -74,6 +88,7 @@ class _WithoutProse(ast.NodeTransformer):
 
 @cache
 def _tree(file: Path) -> ast.Module:
+    _read[file] = file.stat().st_mtime_ns
     return _WithoutProse().visit(ast.parse(file.read_bytes(), str(file)))
 
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -17,8 +18,8 @@ RULES = {
 
 
 def forget():
-    for function in vars(recipes).values():
-        getattr(function, "cache_clear", lambda: None)()
+    recipes._read[Path("absent")] = 0
+    recipes.refresh()
 
 
 @pytest.fixture
@@ -76,9 +77,11 @@ def other(x): return x
 )
 def test_a_users_function_depends_on_what_it_uses(tmp_path, monkeypatch, file, old, new, matters):
     monkeypatch.chdir(tmp_path)
+    forget()
     Path("mine.py").write_text(MODULE)
     Path("helper.py").write_text("def guess(x, steps): return x")
     before = recipes.code_of_function("", "mine", "fit")
     Path(file).write_text(Path(file).read_text().replace(old, new))
-    forget()
+    os.utime(file, ns=(0, 0))
+    recipes.refresh()
     assert (recipes.code_of_function("", "mine", "fit") != before) == matters

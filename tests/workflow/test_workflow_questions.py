@@ -30,3 +30,14 @@ def test_a_sweep_of_two_functions_refits_only_the_one_that_is_edited(new_study):
     (study.folder / "my_module.py").write_text(MODULE.replace("not yet", "never"))
     waits["sweep"]["gap"].append(2)
     assert study.jobs(target, "--dry-run")["fit"] == 2 + 3
+
+
+def test_a_fit_made_while_its_code_is_edited_is_not_kept(new_study):
+    study = new_study()
+    study.config["scenarios"]["waits"]["estimators"] = ["halves"]
+    study.config["scenarios"]["waits"]["statements"] = []
+    study.config["estimators"] = {"halves": "my_module:halves"}
+    edits_itself = "with open(__file__, 'a') as file: file.write('print(1)\\n')\n"
+    (study.folder / "my_module.py").write_text(MODULE + edits_itself)
+    output = study.run("results/tiny/waits/estimates.nc", succeeds=False)
+    assert "has changed since the run began" in output and not study.chunks()

@@ -58,7 +58,7 @@ rule fit_dataset:
 
 rule show_dataset:
     input:
-        stored=lambda wildcards: STORE.datasets[wildcards.dataset] / "report.html",
+        stored=lambda wildcards: STORE.dataset(wildcards.dataset) / "report.html",
         since=STAMPS.dataset,
     output:
         page=f"{REPORTS}/datasets/{{dataset}}/report.html",

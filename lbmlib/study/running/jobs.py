@@ -20,6 +20,7 @@ from snakemake.shell import shell
 from lbmlib.study.recipes import PACKAGE
 from lbmlib.study.running.conda import search_path
 from lbmlib.study.running.folder import LOG_HEADER
+from lbmlib.study.running.store import Store
 
 TRIGGERS = {"code", "given", "since"}  # named in a rule only so that a change reruns it
 THREAD_LIMITS = "OMP", "OPENBLAS", "MKL", "NUMBA"
@@ -28,10 +29,10 @@ THREAD_LIMITS = "OMP", "OPENBLAS", "MKL", "NUMBA"
 class Launcher:
     """Keeps workers between jobs: starting Python and its libraries outlasts most jobs' work."""
 
-    def __init__(self, scripts: Path, results: Path, most_idle: int) -> None:
-        self.scripts, self.most_idle = scripts, most_idle
+    def __init__(self, store: Store, most_idle: int) -> None:
+        self.store, self.scripts, self.most_idle = store, store.scripts, most_idle
         self.variables = {f"{name}_NUM_THREADS": "1" for name in THREAD_LIMITS}
-        self.variables["LBMLIB_RESULTS"] = str(results)
+        self.variables["LBMLIB_RESULTS"] = str(store.plan.results)
         self._idle: list[tuple[Path, subprocess.Popen[str]]] = []  # longest idle first
         self._told: set[str] = set()
         self._lock = threading.Lock()
@@ -50,6 +51,13 @@ class Launcher:
             shell("{command} >> {file:q} 2>&1", command=command, file=log[0], **job)
         else:
             self._in_worker(script, str(log[0]), arguments)
+        try:
+            with self._lock:
+                self.store.confirm(job["wildcards"])
+        except (ValueError, SyntaxError) as error:  # Snakemake then removes the output
+            with Path(log[0]).open("a", encoding="utf-8") as file:
+                print(error, file=file)
+            raise WorkflowError(str(error)) from None
 
     def _in_worker(self, script: Path, log: str, arguments: list[str]) -> None:
         worker = self._take(script) or self._start(script, log)

@@ -40,7 +40,7 @@ class Run:
         is_local = workflow.resource_settings.nodes is None
         if is_local and "processors" not in workflow.global_resources:
             workflow.register_resource("processors", available_cpu_count())
-        self.launcher = Launcher(scripts, self.plan.results, most_idle=2 * processors)
+        self.launcher = Launcher(self.store, most_idle=2 * processors)
 
         self.terminal = Terminal(self.plan, workflow)
         if workflow.is_main_process:

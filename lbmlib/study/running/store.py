@@ -14,9 +14,9 @@ from lbmlib.study.config import costs
 from lbmlib.study.config.design import Design
 from lbmlib.study.estimators import Source
 from lbmlib.study.plan import Plan, files_read
-from lbmlib.study.recipes import CATALOGUE, code_of, code_of_function, recipe
+from lbmlib.study.recipes import catalogue, code_of, code_of_function, recipe, refresh
 
-# A cluster's jobs read the config again when they start.
+# A cluster's jobs read the config again when they start, and any job may import edited code.
 CHANGED = "the config or the code has changed since the run began; run again"
 
 
@@ -88,26 +88,39 @@ class Store:
         return json.dumps(dataset | {"seed": settings["seed"], "families": own})
 
     @cached_property
-    def datasets(self) -> dict[str, Path]:
-        """By name, the folder of each dataset's fit."""
-        folders = {}
-        for name in self.plan.datasets:
-            files = [*self.tables(name), CATALOGUE]
-            key = recipe(self._request(name), [*map(digest, files)], self.code("fit_dataset"))
-            folders[name] = self.plan.results / "datasets" / name / key
-        return folders
+    def _contents(self) -> dict[str, list[str]]:
+        return {name: [*map(digest, self.tables(name))] for name in self.plan.datasets}
+
+    def dataset(self, name: str) -> Path:
+        """The folder of a dataset's fit."""
+        key = recipe(
+            self._request(name), self._contents[name], catalogue(), self.code("fit_dataset")
+        )
+        return self.plan.results / "datasets" / name / key
 
     def request(self, wildcards: Any) -> str:
         """A dataset's settings, as JSON."""
-        if self.datasets[wildcards.dataset].name != wildcards.recipe:
+        if self.dataset(wildcards.dataset).name != wildcards.recipe:
             raise ValueError(CHANGED)
         return self._request(wildcards.dataset)
+
+    def confirm(self, wildcards: Any) -> None:
+        """Refuses to file a job's result under the recipe of code that has since been edited."""
+        if not wildcards.get("recipe"):
+            return
+        refresh()
+        if wildcards.get("dataset"):
+            self.request(wildcards)
+        elif not wildcards.get("size"):
+            self.probed(wildcards)
+        elif self._recipe_of_fits(self.cell(wildcards)) != wildcards.recipe:
+            raise ValueError(CHANGED)
 
     def in_use(self) -> list[str]:
         """All that this plan reads, from the study's folder."""
         paths = [self._folder(name, key) for name, cells in self.cells.items() for key in cells]
         paths += [self.probes(name) for name, probes in self.plan.probes.items() if probes]
-        paths += self.datasets.values()
+        paths += map(self.dataset, self.plan.datasets)
         return [path.relative_to(self.plan.results).as_posix() for path in paths]
 
 
