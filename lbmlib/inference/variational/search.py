@@ -26,7 +26,6 @@ from lbmlib.inference.vectors import argmax, copy, labels_of, zeros
 from lbmlib.model.parameters import Parameters
 
 STARTS = 8
-BRISK = 3  # iterations: where every start agrees so soon, no group is to spare
 MOST_ROUNDS = 10  # of fresh starts, while they keep disagreeing
 MANY_GROUPS, RETRIES = 8, 3  # with so many groups the best optimum gets more tries at swaps
 WORK = 200_000  # memberships over all rounds: large tables have fewer local optima
@@ -126,11 +125,7 @@ def fit_variational(
     optima = [known] if known else []
     for _ in range(min(max(WORK // ((g + m) * sum(cells.shape)), 1), MOST_ROUNDS)):
         found = race(cells, *spectrum.starts(g, m, count))
-        optima.append(
-            found
-            if found.agreeing == STARTS and found.iterations <= BRISK
-            else escape(cells, found, rng, optima)
-        )
+        optima.append(escape(cells, found, rng, optima))
         best = max(optima, key=lambda optimum: optimum.bound)
         repeats = sum(optimum.bound > best.bound - NEAR for optimum in optima)
         unanimous = found.agreeing > 2 and found.bound > best.bound - MARGIN

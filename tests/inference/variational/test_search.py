@@ -167,3 +167,14 @@ def test_selection_finds_the_truth_and_nothing_in_noise(name, parameters_of):
         fit, trials = select(cells, range(1, 9), range(1, 9), rng=0)
         best = max(trials, key=lambda trial: trial.icl)
         assert fit.theta.groups == truth.groups == best[:2] and best.elbo == fit.elbo
+
+
+def test_one_block_of_huge_variance_does_not_hide_the_others():
+    family = get_family("exponential")
+    means = [[24, 1.43], [0.66, 1.36], [1.81, 0.35]]
+    theta = Parameters([0.11, 0.41, 0.48], [0.46, 0.54], family.natural(means))
+    for seed in range(150):
+        x, z, w = simulate(family, theta, 148, 66, seed)
+        cells = Cells.of(x, family)
+        target = polish(cells, one_hot(z, 3), one_hot(w, 2)).elbo
+        assert fit_variational(cells, 3, 2, seed).elbo > target - 0.5
