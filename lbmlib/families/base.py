@@ -49,6 +49,7 @@ class Family(ABC):
     description: str
     support_text: str
     shape: tuple[int, ...] = ()
+    discrete = False
     can_be_overdispersed = True
     takes_degree_correction = False
     link_name: str | None = None  # the scale on which effects and covariates add

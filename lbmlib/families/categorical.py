@@ -22,6 +22,7 @@ class Categorical(Family):
     name = "categorical"
     description = "Unordered levels, with a probability for each in each block"
     support_text = "the levels seen in fitting"
+    discrete = True
     can_be_overdispersed = False
 
     @property

@@ -6,8 +6,10 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtr
 
-from lbmlib.arrays import Array
+from lbmlib.arrays import Array, one_hot
 from lbmlib.families.categorical import Categorical
+from lbmlib.fit.draws import SIDES, add_draws
+from lbmlib.fit.estimates import BLOCK, Estimates, add_estimates
 from lbmlib.fit.fitting import Result, level_names
 from lbmlib.fit.misfit import misfit
 from lbmlib.fit.stability import stability
@@ -15,19 +17,16 @@ from lbmlib.fit.stored_model import add_model, model_of, rivals_of
 from lbmlib.fit.tables.table import Table, as_names
 from lbmlib.fit.trust import verdict
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.regression.layering import cells_of
+from lbmlib.inference.regression.layering import cells_of, kept_values
 from lbmlib.inference.regression.model import Data
-from lbmlib.inference.regression.reporting import coefficients, reported
+from lbmlib.inference.regression.reporting import coefficients
 from lbmlib.inference.scoring import standardised_residuals
-from lbmlib.inference.uncertainty.covariance import uncertainty
-from lbmlib.inference.uncertainty.intervals import intervals
+from lbmlib.inference.uncertainty.covariance import Uncertainty, uncertainty
+from lbmlib.inference.uncertainty.posterior import asymptotic, needs_sampler, sampled
 from lbmlib.inference.variational.search import Fit
 from lbmlib.inference.variational.selection import Trial
 from lbmlib.model.parameters import Parameters
-from lbmlib.model.separation import expected_mislabelled
 
-SIDES = "row", "column"
-BLOCK = "row_group", "column_group"
 NORMAL_SCORES = np.linspace(-2.5, 2.5, 41)
 
 
@@ -35,49 +34,48 @@ def to_dataset(result: Result) -> xr.Dataset:
     table, data, model, fit, trials = result[:5]
     cells, family, theta = cells_of(model, data), model.family, fit.theta
     spread = uncertainty(cells, fit)
-    dispersion = float(theta.pi @ spread.dispersion @ theta.rho)
+    method = sampled if needs_sampler(fit, spread) else asymptotic
+    # A stream of its own: the intervals of a fit are the same whenever they are asked for.
+    posterior = method(cells, fit, spread, np.random.default_rng(0))
+    dispersion = float(spread.pooled_dispersion)
     # A Gaussian's second statistic shows its tails, which leave a coefficient's variance alone.
     widening = 1.0 if family.shape else dispersion
     slopes = coefficients(model, data, fit, widening) if data.covariates else None
-    shown, covariance = reported(model, data, fit, spread.robust, slopes)
-    found = intervals(family, theta.groups, shown.vector(), covariance)
+    own = Estimates.of(result, spread, posterior, slopes, population=False)
+
     dataset = xr.Dataset(coords={"normal_score": NORMAL_SCORES})
     if isinstance(family, Categorical):
         words = as_names(level_names(family.levels, table.levels))
         dataset.coords["level"] = words if table.levels else list(family.levels)
-
     add_model(dataset, result, slopes)
-
-    for name, ends in found.items():
-        dimensions = {"pi": BLOCK[:1], "rho": BLOCK[1:]}.get(name, (*BLOCK, "level"))
-        for suffix, end in zip(("", "_low", "_high"), ends, strict=True):
-            dataset[name + suffix] = dimensions[: end.ndim], end
-    by_statistic = (*BLOCK, "statistic")[: shown.alpha.ndim]
-    dataset["alpha"] = by_statistic, family.in_data_units(shown.alpha)
+    population = model.effects and Estimates.of(result, spread, posterior, slopes, population=True)
+    add_estimates(dataset, own, population or None)
+    add_draws(dataset, posterior)
+    by_statistic = (*BLOCK, "statistic")[: theta.alpha.ndim]
+    dataset["alpha"] = by_statistic, family.in_data_units(own.theta.alpha)
     dataset["working_alpha"] = by_statistic, theta.alpha
     dataset["dispersion"] = BLOCK, spread.dispersion
-    dataset["on_boundary"] = BLOCK, family.on_boundary(theta.alpha)
+    dataset["on_boundary"] = BLOCK, _on_boundary(result, spread)
     for name, values in zip(Trial._fields, zip(*trials, strict=True), strict=True):
         dataset[f"search_{name}"] = "trial", list(values)
 
-    # Missing and over-dispersed cells make a table worth a smaller one.
-    worth = (1 - cells.missing / np.prod(cells.shape)) / max(dispersion, 1)
-    predicted = expected_mislabelled(family, shown, *np.multiply(cells.shape, worth))
     views = (
         (table.row_names, cells, fit.rows, fit.columns, theta),
         (table.column_names, cells.T, fit.columns, fit.rows, theta.transposed()),
     )
-    for index, (names, view, own, other, parameters) in enumerate(views):
-        side, doubts = SIDES[index], 1 - own.max(0)
-        dataset.coords[side] = np.arange(own.shape[1]) if names is None else names
-        dataset.coords[BLOCK[index]] = np.arange(len(own))
-        dataset[f"{side}_memberships"] = (side, BLOCK[index]), own.T
-        dataset[f"{side}_labels"] = side, own.argmax(0)
-        residuals = _residuals(view, own.argmax(0), other, parameters.alpha)
+    for index, (names, view, working, other, parameters) in enumerate(views):
+        side, labels, memberships = SIDES[index], fit.labels[index], posterior.memberships[index]
+        dataset.coords[side] = np.arange(labels.size) if names is None else names
+        dataset.coords[BLOCK[index]] = np.arange(len(working))
+        dataset[f"{side}_memberships"] = (side, BLOCK[index]), memberships.T
+        dataset[f"working_{side}_memberships"] = (side, BLOCK[index]), working.T
+        dataset[f"{side}_labels"] = side, labels
+        residuals = _residuals(view, labels, other, parameters.alpha)
         dataset[f"{side}_residuals"] = "normal_score", np.quantile(residuals, ndtr(NORMAL_SCORES))
-        # Memberships are too sure on a small table, and the theory ignores unequal rows.
-        dataset.attrs[f"mislabelled_{side}s"] = float(max(doubts.sum(), predicted[index] / worth))
+        doubts = 1 - memberships[labels, np.arange(labels.size)]
+        dataset.attrs[f"mislabelled_{side}s"] = float(doubts.sum())
         dataset.attrs[f"{side}_heterogeneity"] = spread.heterogeneity[index]
+        dataset.attrs[f"worst_{side}_heterogeneity"] = spread.worst_heterogeneity[index]
 
     dataset.attrs.update(
         words=json.dumps(table.levels or []),
@@ -85,8 +83,9 @@ def to_dataset(result: Result) -> xr.Dataset:
         icl=result.icl,
         iterations=fit.iterations,
         converged=int(fit.converged),
-        information_kept=float(spread.information_kept),
+        information_kept=float(spread.information_kept.clip(0)),
         pooled_dispersion=dispersion,
+        fewest_cells=float(spread.cells.min()),
         missing_cells=int(cells.missing) - dataset.sizes.get("outlier", 0),
         most_groups=list(result.most_groups),
         reading=table.describe(),
@@ -94,6 +93,17 @@ def to_dataset(result: Result) -> xr.Dataset:
     dataset.attrs["row_stability"], dataset.attrs["column_stability"] = stability(cells, fit)
     dataset.attrs["misfit"] = misfit(result, dataset)
     return dataset.assign_attrs(trust=verdict(dataset).answer)
+
+
+def _on_boundary(result: Result, spread: Uncertainty) -> Array:
+    """Also a block whose own cells are all at one end, though doubtful rows lend it a little."""
+    family, fit = result.family, result.fit
+    flags = family.on_boundary(fit.theta.alpha)
+    if family.discrete and not (spread.regular | flags).all():
+        plain = Cells.of(kept_values(result.model, result.data.x), family)
+        rows, columns = map(one_hot, fit.labels, fit.theta.groups)
+        flags |= family.on_boundary(Fit.at(plain, rows, columns).theta.alpha)
+    return flags
 
 
 def _residuals(cells: Cells, labels: Array, columns: Array, alpha: Array) -> Array:
@@ -111,7 +121,8 @@ def from_dataset(dataset: xr.Dataset) -> Result:
     )
     table = Table(None, row_names, column_names, tuple(json.loads(dataset.words)) or None)
     theta = Parameters(dataset["pi"], dataset["rho"], dataset["working_alpha"])
-    rows, columns = (dataset[f"{side}_memberships"].values.T for side in SIDES)
+    prefix = "working_" * ("working_row_memberships" in dataset)  # version 1 had only the fit's own
+    rows, columns = (dataset[f"{prefix}{side}_memberships"].values.T for side in SIDES)
     fit = Fit(theta, rows, columns, dataset.elbo, dataset.iterations, bool(dataset.converged))
     tried = zip(*(dataset[f"search_{name}"].values.tolist() for name in Trial._fields), strict=True)
     # The names of the covariates, and whether there was an offset, are all that is stored of them.

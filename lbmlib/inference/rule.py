@@ -135,6 +135,13 @@ def _interpolate(low: Array, high: Array, totals: Array, c: Array) -> float:
         # The mean is past the table's end by rounding, which a huge alpha would turn into a gain.
         end = low if before < 0 else high
         totals[0] = -totals[1] * end[4] / end[3]
+    return between(low, high, u, c)
+
+
+@inner
+def between(low: Array, high: Array, u: float, c: Array) -> float:
+    """Writes c at the share u of the way from one row of the table to the next. Gives its alpha."""
+    count, width = c.size, high[0] - low[0]
     for r in range(count):
         rise = high[1 + r] - low[1 + r]
         bend = (1 - u) * (width * low[1 + count + r] - rise) - u * (

@@ -13,8 +13,16 @@ from lbmlib.inference.scoring import Canonical, Scoring, Tempered
 from lbmlib.inference.uncertainty.information import (
     LEAST_CELLS,
     Moments,
+    Whitened,
     inverse_roots,
     observed_information,
+)
+from lbmlib.inference.uncertainty.scatter import (
+    Straying,
+    cell_widening,
+    dispersion,
+    item_widening,
+    pooled,
 )
 from lbmlib.inference.variational.search import Fit, polish
 from lbmlib.model.layout import Layout
@@ -23,17 +31,20 @@ from lbmlib.model.parameters import Parameters
 LEAST_INFORMATION = 0.02  # share of the complete information that any direction is left with
 OVERDISPERSED = 1.2  # a dispersion past which the labels' uncertainty is worked out again
 CAUTIOUS_ROUNDS, CAUTIOUS_ITERATIONS = 2, 30  # the refit only has to show the size of a bias
-POOLED_CELLS = 10  # weight of the whole table in a block's dispersion
-SIGNIFICANT = 3  # standard errors
 
 
 class Uncertainty(NamedTuple):
     plug_in: Array  # (P, P): the paper's covariance, at the estimate
     corrected: Array  # for uncertain labels
-    robust: Array  # and for over-dispersion: what intervals use
+    widened: Array  # for over-dispersion, of cells and of whole rows and columns
+    robust: Array  # for both: what asymptotic intervals use
     information_kept: Array  # the least share, over directions, that uncertain labels leave
+    cells: Array  # (g, m): what each block weighs
+    regular: Array  # (g, m): whether a block has the cells and the events for a normal law
     dispersion: Array  # (g, m): scatter of the cells over what the family allows
+    pooled_dispersion: Array
     heterogeneity: Array  # (2,): scatter of rows, and of columns, over that of their cells
+    worst_heterogeneity: Array  # (2,): the same in one group, where it is significant; else 1
 
 
 def theoretical_covariance(family: Family, theta: Parameters, n: int, d: int) -> Array:
@@ -64,28 +75,37 @@ def uncertainties(tables: Sequence[Cells], fits: Sequence[Fit]) -> Uncertainty:
     layout, (n, d) = fits[0].theta.layout, tables[0].shape
     vectors = np.array([fit.theta.vector() for fit in fits])
     moments = Moments(*map(np.array, zip(*map(Moments.at, tables, fits), strict=True)))
-    whiteners = inverse_roots(moments.information)
-    observed = observed_information(moments, whiteners)
-    root = _root(layout, vectors, n, d, whiteners)
+    blocks = Whitened.of(moments, tables[0].family, layout.split(vectors)[2])
+    observed = observed_information(moments, blocks.of_scores)
+    root = _root(layout, vectors, n, d, blocks.roots)
     left = _Remaining(*np.linalg.eigh(observed.information))
     corrected = left.covariance(root)
 
-    scatter, bias = whiteners @ moments.scatter @ whiteners, np.zeros_like(vectors)
-    for index in np.flatnonzero(_pooled(scatter, moments.weights) > OVERDISPERSED).tolist():
-        cautious = _cautious(tables[index], fits[index], scatter[index], moments.weights[index])
+    scatter, bias = blocks.scatter, np.zeros_like(vectors)
+    for index in np.flatnonzero(pooled(scatter, blocks.weights) > OVERDISPERSED).tolist():
+        cautious = _cautious(tables[index], fits[index], scatter[index], blocks.weights[index])
         scatter[index], bias[index] = cautious.scatter, cautious.vector - vectors[index]
         left.shares[index], left.directions[index] = np.linalg.eigh(cautious.information)
+    bias[:, layout.blocks] *= blocks.regular[..., None]
 
-    heterogeneity = observed.spreads / np.maximum(_pooled(scatter, moments.weights), 1e-9)[:, None]
-    widening = _widening(scatter, moments.weights, _clustering(heterogeneity, layout, n, d))
-    robust = left.covariance(_root(layout, vectors, n, d, whiteners @ widening))
+    of_cells = cell_widening(blocks)
+    widened = _root(layout, vectors, n, d, blocks.roots @ of_cells)
+    sides = Straying.of_both(observed, of_cells)
+    for index in np.flatnonzero(sides[0].is_significant | sides[1].is_significant).tolist():
+        of_items = item_widening(sides, index, blocks.regular[index])
+        widened[index, :, layout.alpha] = widened[index, :, layout.alpha] @ of_items
     return Uncertainty(
         plug_in=root @ root.mT,
         corrected=corrected,
-        robust=robust + bias[:, :, None] * bias[:, None, :],
+        widened=widened @ widened.mT,
+        robust=left.covariance(widened) + bias[:, :, None] * bias[:, None, :],
         information_kept=left.shares.min(-1),
-        dispersion=_dispersion(scatter),
-        heterogeneity=heterogeneity,
+        cells=moments.weights,
+        regular=blocks.regular,
+        dispersion=dispersion(scatter),
+        pooled_dispersion=pooled(scatter, blocks.weights),
+        heterogeneity=np.stack([side.overall for side in sides], -1),
+        worst_heterogeneity=np.stack([side.worst for side in sides], -1),
     )
 
 
@@ -114,38 +134,6 @@ def _root(layout: Layout, vectors: Array, n: int, d: int, whiteners: Array) -> A
     return root
 
 
-def _dispersion(scatter: Array) -> Array:
-    """Each block's Pearson dispersion (..., g, m), from whitened scatter (..., size, size)."""
-    return scatter.diagonal(0, -2, -1).mean(-1)
-
-
-def _pooled(scatter: Array, weights: Array) -> Array:
-    return (_dispersion(scatter) * weights).sum((-2, -1)) / weights.sum((-2, -1))
-
-
-def _clustering(heterogeneity: Array, layout: Layout, n: int, d: int) -> Array:
-    """The design effect: cells of one row that stray together count for less than independent ones.
-
-    It is 1, plus the excess heterogeneity of each side on which that is significant.
-    """
-    standard_errors = np.sqrt(2 / np.array([n * layout.m, d * layout.g]))
-    significant = heterogeneity > 1 + SIGNIFICANT * standard_errors
-    return 1 + ((heterogeneity - 1) * significant).sum(-1)
-
-
-def _widening(scatter: Array, weights: Array, clustering: Array) -> Array:
-    """The root of each block's scatter, shrunk to the table's, times the design effect.
-
-    It never narrows an interval.
-    """
-    weights = weights[..., None, None]
-    pooled = (weights * scatter).sum((1, 2), keepdims=True) / weights.sum((1, 2), keepdims=True)
-    shrunk = (weights * scatter + POOLED_CELLS * pooled) / (weights + POOLED_CELLS)
-    values, vectors = np.linalg.eigh(shrunk)
-    factors = np.sqrt(np.maximum(values * clustering[:, None, None, None], 1))
-    return vectors * factors[..., None, :] @ vectors.mT
-
-
 class _Cautious(NamedTuple):
     vector: Array  # the estimate at its memberships
     scatter: Array  # whitened, at that estimate
@@ -158,16 +146,16 @@ def _cautious(cells: Cells, fit: Fit, scatter: Array, weights: Array) -> _Cautio
     Over-dispersed cells make labels look surer than they are, which biases the fit. The refit shows
     both that bias and how uncertain the labels are.
     """
-    cautious = fit
+    cautious, family = fit, cells.family
     for _ in range(CAUTIOUS_ROUNDS):
         wider = replace(cells, scoring=_allowing_for(scatter, weights, cells, fit.theta))
         refit = polish(wider, cautious.rows, cautious.columns, CAUTIOUS_ITERATIONS)
         cautious = Fit.at(cells, refit.rows, refit.columns)
-        moments = Moments.at(cells, cautious)
-        whiteners = inverse_roots(moments.information)
-        scatter = whiteners @ moments.scatter @ whiteners
+        scatter = Whitened.of(Moments.at(cells, cautious), family, cautious.theta.alpha).scatter
     moments = Moments.at(wider, refit)
-    observed = observed_information(moments, inverse_roots(moments.information))
+    observed = observed_information(
+        moments, Whitened.of(moments, family, cautious.theta.alpha).of_scores
+    )
     return _Cautious(cautious.theta.vector(), scatter, observed.information)
 
 
@@ -177,10 +165,10 @@ def _allowing_for(scatter: Array, weights: Array, cells: Cells, theta: Parameter
     if cells.effects or not (
         isinstance(scoring, Canonical) and cells.family.takes_degree_correction
     ):
-        return Tempered(scoring, max(float(_pooled(scatter, weights)), 1))
+        return Tempered(scoring, max(float(pooled(scatter, weights)), 1))
     # Its variance is mean + mean^2 / successes.
     means = cells.family.mean(theta.alpha)
-    excess = (weights * means * (_dispersion(scatter) - 1)).sum()
+    excess = (weights * means * (dispersion(scatter) - 1)).sum()
     successes = float((weights * means**2).sum() / max(excess, 1e-6))
     wider = cast(OneParameterFamily, get_family("negative_binomial"))
     return Canonical(wider.with_constants(successes=successes), scoring.centre, scoring.mean)

@@ -8,12 +8,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from lbmlib.arrays import Array
+from lbmlib.families import Family
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.steps import block_totals
 from lbmlib.inference.variational.search import Fit
 from lbmlib.model.layout import Layout
 
 LEAST_CELLS = 1e-6  # the weight of an empty block, which keeps its variance finite
+FEWEST_CELLS, FEWEST_EVENTS = 5, 1  # below which a block tells nothing of its own spread
 NUMBERS = 1_000_000  # scores held at once, for each table
 
 
@@ -48,13 +50,59 @@ class Moments(NamedTuple):
 def inverse_roots(matrices: Array) -> Array:
     """For each symmetric A, the symmetric W with W W = A^-1."""
     values, vectors = np.linalg.eigh(matrices)
-    values = np.maximum(values, 1e-15 * values[..., -1:])
+    values = np.maximum(values, 1e-15 * values[..., -1:] + 1e-300)
     return vectors / np.sqrt(values)[..., None, :] @ vectors.mT
+
+
+def root_above_one(matrices: Array) -> Array:
+    """The symmetric root of each matrix, once its eigenvalues are raised to at least 1."""
+    values, vectors = np.linalg.eigh(matrices)
+    return vectors * np.sqrt(np.maximum(values, 1))[..., None, :] @ vectors.mT
+
+
+class Whitened(NamedTuple):
+    """Scores in units of their standard deviation.
+
+    That of a block with next to no cells, no events or no variance is about 0, and any ratio to it
+    is noise. Such a block is not `regular`, and its scores count for little or nothing.
+    """
+
+    roots: Array  # information^(-1/2): (g, m, size, size)
+    of_scores: Array  # the same, but small where the block is not regular
+    regular: Array  # (g, m)
+    scatter: Array  # the identity, if the cells vary as the family says or cannot tell
+    weights: Array  # the cells of regular blocks
+
+    @classmethod
+    def of(cls, moments: Moments, family: Family, alpha: Array) -> Self:
+        values, vectors = np.linalg.eigh(moments.information)
+        values = np.maximum(values, 1e-15 * values[..., -1:] + 1e-300)
+        usable = moments.weights >= FEWEST_CELLS
+        if family.discrete:  # the information in a count is its number of events
+            least, regular = FEWEST_EVENTS, usable & (values[..., 0] >= FEWEST_EVENTS)
+        else:
+            least, usable = 0, usable & ~family.on_boundary(alpha)
+            regular = usable
+        roots = vectors / np.sqrt(values)[..., None, :] @ vectors.mT
+        scales = usable[..., None] / np.sqrt(np.maximum(values, least))
+        of_scores = vectors * scales[..., None, :] @ vectors.mT
+        scatter = of_scores @ moments.scatter @ of_scores
+        scatter[~regular] = np.eye(family.size)
+        weights = np.where(regular, moments.weights, LEAST_CELLS)
+        return cls(roots, of_scores, regular, scatter, weights)
+
+
+class Squares(NamedTuple):
+    """Of the row groups. The columns' have g and m exchanged."""
+
+    sums: Array  # (g, m size, m size): of u_i u_i' over a group, for a row's whitened scores u_i
+    sizes: Array  # (g,)
 
 
 class Observed(NamedTuple):
     information: Array  # (P, P), in units where that of the complete data is the identity
-    spreads: Array  # (2,): the mean square of the rows' standardised scores, and of the columns'
+    rows: Squares
+    columns: Squares
 
 
 def observed_information(moments: Moments, whiteners: Array) -> Observed:
@@ -77,16 +125,16 @@ def observed_information(moments: Moments, whiteners: Array) -> Observed:
         (of_columns.ravel(), moments.columns, moments.column_sums, slopes.swapaxes(-4, -3)),
     )
     information = np.tile(np.eye(layout.size), (*stack, 1, 1))
-    spreads = []
+    squares = []
     for touched, memberships, sums, own_slopes in sides:
-        variance, spread = _score_variance(memberships, sums, own_slopes)
+        variance, own = _score_variance(memberships, sums, own_slopes)
         information[..., touched[:, None], touched] -= variance
-        spreads.append(spread)
-    return Observed(information, np.stack(spreads, -1))
+        squares.append(own)
+    return Observed(information, *squares)
 
 
-def _score_variance(rows: Array, sums: Array, slopes: Array) -> tuple[Array, Array]:
-    """sum_i Var(u_i), and the mean square of a row's standardised scores.
+def _score_variance(rows: Array, sums: Array, slopes: Array) -> tuple[Array, Squares]:
+    """sum_i Var(u_i), and each group's sum of squared scores.
 
     In group k, row i has the score u_ik = (1 / sqrt(size of group k), slopes[k] . sums[i]) for
     that group's own parameters, and 0 for the others'. So with tau = `rows`,
@@ -113,6 +161,4 @@ def _score_variance(rows: Array, sums: Array, slopes: Array) -> tuple[Array, Arr
         variance -= expected @ expected.mT
     own = np.arange(g * width).reshape(g, width)
     variance[..., own[:, :, None], own[:, None, :]] += second
-    # Under the model a group's squares sum to 1, less the share that fitting its alpha takes.
-    squares = second.diagonal(0, -2, -1)[..., 1:].mean(-1)
-    return variance, (squares * sizes).sum(-1) / max(n - g, 1)
+    return variance, Squares(second[..., 1:, 1:], sizes)

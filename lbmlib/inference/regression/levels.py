@@ -1,0 +1,48 @@
+"""How well a group's level is known: the average of its members' effects, which its means include.
+
+For the table's own rows, only who the members are is in doubt. For the population that the rows
+were drawn from, the level is also the mean of a small sample.
+"""
+
+import math
+
+import numpy as np
+
+from lbmlib.arrays import Array
+from lbmlib.inference.regression.model import Model
+from lbmlib.inference.regression.reporting import Coefficients, group_levels, multiplies
+from lbmlib.inference.uncertainty.scatter import POOLED_ITEMS, STUDENT
+from lbmlib.inference.variational.search import Fit
+
+
+def with_levels(
+    model: Model, fit: Fit, slopes: Coefficients | None, population: bool
+) -> Coefficients | None:
+    """All that moves the blocks' predictors together: the coefficients, then the g + m levels."""
+    if not model.effects:
+        return slopes
+    (g, m), variances = fit.theta.groups, []
+    sides = zip(model.effects, (fit.rows, fit.columns), group_levels(model, fit), strict=True)
+    for effects, memberships, levels in sides:
+        gaps = effects.values - levels[:, None]
+        squares = (np.expm1(np.minimum(gaps, 30)) if multiplies(model) else gaps) ** 2
+        sizes = np.maximum(memberships.sum(1), 1)
+        variances.append((memberships * (1 - memberships) * squares).sum(1) / sizes**2)
+        if population:
+            # Shrinking takes from the effects' variance as much as it leaves unknown of each.
+            is_shrunk = math.isfinite(effects.variance)
+            unknown = max(effects.variance - effects.values.var(), 0) if is_shrunk else 0
+            variances[-1] += _of_sample_mean((memberships * squares).sum(1), sizes, unknown)
+    on_blocks = np.hstack([np.eye(g).repeat(m, 0), np.tile(np.eye(m), (g, 1))]).reshape(g, m, -1)
+    slopes = slopes or Coefficients(np.empty((0, 0)), np.empty((g, m, 0)))
+    count = len(slopes.covariance)
+    covariance = np.diag(np.concatenate([np.zeros(count), *variances]))
+    covariance[:count, :count] = slopes.covariance
+    return Coefficients(covariance, np.concatenate([slopes.on_blocks, on_blocks], -1))
+
+
+def _of_sample_mean(squares: Array, sizes: Array, unknown: float) -> Array:
+    """s^2 / size for each group, with s^2 shrunk to that of all groups, and Student's allowance."""
+    overall, freedom = squares.sum() / max((sizes - 1).sum(), 1), sizes - 1 + POOLED_ITEMS
+    within = (squares + POOLED_ITEMS * overall) / freedom + unknown
+    return within / sizes * (1 + STUDENT / freedom)
