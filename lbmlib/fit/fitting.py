@@ -92,7 +92,11 @@ def _is_plain(family: Family, data: Data, request: Request) -> bool:
     """Whether nothing but groups and blocks depends on the groups."""
     if family.estimated or data.has_terms:
         return False
-    return not request.effects or family.takes_degree_correction
+    if not request.effects:
+        return True
+    # Where cells are missing, a row's total also depends on which blocks they were in.
+    is_whole = not np.isnan(data.x.data if issparse(data.x) else data.x).any()
+    return family.takes_degree_correction and is_whole
 
 
 def _plain(family: Family, data: Data, request: Request) -> Estimate:
