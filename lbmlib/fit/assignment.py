@@ -14,20 +14,26 @@ from lbmlib.fit.matching import in_order
 from lbmlib.fit.tables.cells import parse_cell
 from lbmlib.fit.tables.table import Table, preview
 from lbmlib.inference.regression.model import Data
-from lbmlib.inference.regression.new_rows import NewRows, assigned
+from lbmlib.inference.regression.new_rows import NewRows, assigned, with_row_effects
 
 
-def new_rows(new: Table, result: Result, covariates: Any = None, offset: Any = None) -> NewRows:
-    data = matched(new, result, covariates, offset)
+def new_rows(new: Table, data: Data, result: Result) -> NewRows:
+    """`data` is what `matched` makes of the table `new`."""
     x, pi = data.x, result.fit.theta.pi
     if np.isnan(x.data if issparse(x) else x).sum() == x.shape[0] * x.shape[1]:
-        return NewRows(np.tile(pi[:, None], x.shape[0]), result.model, 0.0)
+        model = with_row_effects(result.model, np.zeros(x.shape[0]))
+        return NewRows(np.tile(pi[:, None], x.shape[0]), replace(model, outliers=None), 0.0)
     with naming_cells(replace(new, column_names=result.table.column_names)):
         return assigned(result.model, result.fit, data)
 
 
-def matched(new: Table, result: Result, covariates: Any = None, offset: Any = None) -> Data:
-    """New rows in the fitted columns and codes, with the fitted covariates."""
+def matched(
+    new: Table, result: Result, covariates: Any = None, offset: Any = None, strict: bool = True
+) -> Data:
+    """New rows in the fitted columns and codes, with the fitted covariates.
+
+    A word that the fit never saw is refused if `strict`, and is otherwise coded as infinity.
+    """
     family, d = result.family, result.fit.columns.shape[1]
     order = in_order(new.column_names, result.table.column_names, d, "column")
     if (given := new.values.shape[1]) != d:
@@ -42,7 +48,7 @@ def matched(new: Table, result: Result, covariates: Any = None, offset: Any = No
             "offset: give the same for these rows"
         )
     if isinstance(family, Categorical) and (new.levels or result.table.levels):
-        data = replace(data, x=_recoded(new, family.levels, result.table.levels))
+        data = replace(data, x=_recoded(new, family.levels, result.table.levels, strict))
 
     def ordered(values: Any) -> Any:
         return values if values is None or values.shape[1] < d else values[:, order]
@@ -51,7 +57,9 @@ def matched(new: Table, result: Result, covariates: Any = None, offset: Any = No
     return Data(ordered(data.x), terms, ordered(data.offset))
 
 
-def _recoded(new: Table, levels: tuple[float, ...], words: tuple[str, ...] | None) -> Array:
+def _recoded(
+    new: Table, levels: tuple[float, ...], words: tuple[str, ...] | None, strict: bool
+) -> Array:
     """The new cells in the fitted codes, by spelling or else by meaning: "yes" is "Y", and is 1."""
     if issparse(new.values):
         raise ValueError("the fitted categories are words, which a sparse matrix cannot hold")
@@ -61,11 +69,11 @@ def _recoded(new: Table, levels: tuple[float, ...], words: tuple[str, ...] | Non
     values, codes = new.values.copy(), np.unique(new.values[~np.isnan(new.values)])
     for code, word in zip(codes, level_names(codes, new.levels), strict=True):
         level = spelled.get(word, meant.get(parse_cell(word)[0]))
-        if level is None:
+        if level is None and strict:
             row, column = place(new, *np.argwhere(new.values == code)[0])
             raise ValueError(
                 f"row {row}, column {column} holds {word!r}, but the fitted levels are "
                 f"{preview(spelled, 10)}: mend the cell or mark it missing"
             )
-        values[new.values == code] = level
+        values[new.values == code] = np.inf if level is None else level
     return values

@@ -7,10 +7,12 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, BiclusterMixin
 
-from lbmlib.arrays import Array
-from lbmlib.fit.assignment import new_rows
+from lbmlib.arrays import Array, Seed
+from lbmlib.families import Interval
+from lbmlib.fit.assignment import matched, new_rows
 from lbmlib.fit.coarsening import coarsened
 from lbmlib.fit.matching import in_order
+from lbmlib.fit.questions.score import score
 from lbmlib.fit.table_model import TableModel, read_for
 from lbmlib.io.files import PathLike
 
@@ -95,6 +97,14 @@ class LatentBlockModel(TableModel, BiclusterMixin, BaseEstimator):
         return type(self)(**settings)._adopt(result)
 
     @property
+    def row_memberships_(self) -> Array:
+        return self._estimates()["row_memberships"].values.copy()
+
+    @property
+    def column_memberships_(self) -> Array:
+        return self._estimates()["column_memberships"].values.copy()
+
+    @property
     def rows_(self) -> Array:
         groups = np.arange(self.n_row_clusters_).repeat(self.n_column_clusters_)
         return groups[:, None] == self.row_labels_
@@ -133,7 +143,8 @@ class LatentBlockModel(TableModel, BiclusterMixin, BaseEstimator):
         A fit that had `covariates` or an `offset` needs them for these rows too.
         """
         table = read_for(X, self._result.family)
-        return new_rows(table, self._result, covariates, offset).memberships.T
+        data = matched(table, self._result, covariates, offset)
+        return new_rows(table, data, self._result).memberships.T
 
     def predict_proba(self, X: Any, covariates: Any = None, offset: Any = None) -> Array:
         """`predict_memberships` under scikit-learn's name, for dense rows."""
@@ -145,6 +156,87 @@ class LatentBlockModel(TableModel, BiclusterMixin, BaseEstimator):
     def predict(self, X: Any, covariates: Any = None, offset: Any = None) -> Array:
         """The most probable row group of each new row."""
         return self.predict_memberships(X, covariates, offset).argmax(1)
+
+    def fit_predict(
+        self, X: Any, y: None = None, covariates: Any = None, offset: Any = None
+    ) -> Array:
+        """Fits the table as `fit` does, and returns `row_labels_`."""
+        return self.fit(X, y, covariates, offset).row_labels_
+
+    def score(self, X: Any, y: None = None, covariates: Any = None, offset: Any = None) -> float:
+        """The mean log-likelihood of a row of X, with its group and its effect integrated out.
+
+        Higher is better. On rows that the fit has not seen, as in `GridSearchCV`, it compares
+        numbers of groups, families and degree correction. X is as in `predict_memberships`.
+        """
+        return score(read_for(X, self._result.family), self._result, covariates, offset)
+
+    def contrast(self, weights: Any, population: bool = False) -> Interval:
+        """A weighted sum of the block means, as `(estimate, low, high)` with a 95% interval.
+
+        Parameters
+        ----------
+        weights : array of shape (g, m), or (g, m, levels) in a categorical table
+            `[[1, 0], [-1, 0]]` is row group 0 less row group 1, in column group 0.
+        population : bool
+            With effects: whether it is for the population that the rows and columns were drawn
+            from, rather than for these ones.
+        """
+        from lbmlib.fit.questions.contrast import contrast
+
+        return contrast(self._estimates(), weights, population)
+
+    def impute(
+        self,
+        X: Any = None,
+        covariates: Any = None,
+        offset: Any = None,
+        return_uncertainty: bool = False,
+        random_state: Seed = 0,
+    ) -> Any:
+        """The table with each missing cell's expected value, or its likeliest category.
+
+        Parameters
+        ----------
+        X, covariates, offset : optional
+            Other rows than the fitted ones, as in `predict_memberships`. A loaded fit needs them.
+        return_uncertainty : bool
+            Whether to return `cells` too.
+        random_state : int, numpy.random.Generator or None
+            Seeds the draws from which the intervals come.
+
+        Returns
+        -------
+        filled : (n, d) table
+            Sparse if the table is, a DataFrame if it has names, and otherwise an array.
+        cells : DataFrame
+            For each missing cell: `row`, `column`, `estimate`, 95% limits `low` and `high` of the
+            cell itself, and `mean_low` and `mean_high` of its expected value. A category has a
+            `probability` instead.
+        """
+        from lbmlib.fit.questions.imputation import Gaps, impute
+
+        result, dataset = self._result, self._estimates()
+        if X is None:
+            gaps = Gaps.of_fitted(result, dataset)
+        else:
+            gaps = Gaps.of_new(read_for(X, result.family), result, dataset, covariates, offset)
+        return impute(gaps, dataset, return_uncertainty, random_state)
+
+    def check_fit(self) -> "pd.DataFrame":
+        """The table's zeros, margins, variance and largest cells beside those of simulated tables.
+
+        Returns
+        -------
+        comparisons : DataFrame
+            By statistic: `observed`; the median, least and greatest over the simulated tables, as
+            `simulated`, `low` and `high`; and whether the model `agrees` with the table.
+        """
+        import pandas as pd
+
+        if not (check := self._checked()):
+            raise ValueError("this fit was saved with neither its table nor a check: fit it again")
+        return pd.DataFrame(check.comparisons).set_index("statistic")
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

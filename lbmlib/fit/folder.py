@@ -8,9 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import netCDF4
-import pandas as pd
 
-from lbmlib.fit.report.page import block_table, item_table
+from lbmlib.fit.report.frames import csv_files
 from lbmlib.fit.table_model import TableModel
 
 RECORD = "fit.nc"  # it lists the digests of the others
@@ -69,10 +68,9 @@ def write_folder(model: TableModel, folder: Path, title: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft-", dir=folder) as made, ExitStack() as undo:
         draft = Path(made)
-        _write_csv(item_table(dataset, "row"), draft / "rows.csv")
-        _write_csv(item_table(dataset, "column"), draft / "columns.csv")
-        _write_csv(block_table(dataset), draft / "blocks.csv")
-        model.save_report(draft / "report.html", title)
+        for name, content in csv_files(dataset).items():
+            (draft / name).write_bytes(content)
+        (draft / "report.html").write_text(model.report(title, beside_files=True), encoding="utf-8")
         model.save(draft / RECORD)
         with netCDF4.Dataset(draft / RECORD, "a") as record:
             record.files = json.dumps({name: _digest(draft / name) for name in OTHERS})
@@ -85,8 +83,3 @@ def write_folder(model: TableModel, folder: Path, title: str) -> None:
                 source.replace(target)
                 undo.callback(target.replace, source)
         undo.pop_all()
-
-
-def _write_csv(frame: pd.DataFrame, path: Path) -> None:
-    # A spreadsheet would run such a name as a formula, in quotes or not.
-    frame.replace(r"^([=+\-@\t\r])", r"'\1", regex=True).to_csv(path, index=False)

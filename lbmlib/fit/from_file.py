@@ -13,6 +13,8 @@ from lbmlib.families.categorical import Categorical
 from lbmlib.fit.candidates import in_numbers_or_words
 from lbmlib.fit.explanation import about_coefficients, about_model, at_limit
 from lbmlib.fit.folder import check_folder, write_folder
+from lbmlib.fit.report.agreement import about_check
+from lbmlib.fit.report.words import Wording, about_groups
 from lbmlib.fit.settings import Settings
 from lbmlib.fit.table_model import AUTO, TableModel
 from lbmlib.fit.tables import Table, TableError, as_table, read_table
@@ -106,9 +108,12 @@ def _summary(model: TableModel) -> str:
     lines = [
         f"{found} {model.n_row_clusters_} x {model.n_column_clusters_} groups of rows and columns "
         f"(ELBO {model.elbo_:.2f}, ICL {model.icl_:.2f}).",
-        *about_model(fit),
+        *about_groups(fit, Wording.of(model._result.model)),
         *about_coefficients(fit),
+        *about_model(fit),
         f"Can the intervals be trusted? {trust.headline}",
         *trust.reasons,
     ]
+    if check := model._checked():
+        lines.append(f"Does the model suit the table? {about_check(check, fit)}")
     return "\n".join(lines)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
+    from lbmlib.fit.questions.check import Check
+
 AUTO = "auto"
 SAVED = "n_row_clusters", "n_column_clusters", "degree_corrected", "random_state", "max_clusters"
 
@@ -73,7 +75,7 @@ class TableModel:
         self._found, self._dataset, fit = result, dataset, result.fit
         self.n_row_clusters_, self.n_column_clusters_ = fit.theta.groups
         self.row_labels_, self.column_labels_ = fit.labels
-        self.row_memberships_, self.column_memberships_ = fit.rows.T.copy(), fit.columns.T.copy()
+        self._check: Check | None = None
         self.elbo_, self.icl_ = float(fit.elbo), result.icl
         self.family_, self.degree_corrected_ = result.family, bool(result.model.effects)
         self.n_iter_, self.converged_ = int(fit.iterations), fit.converged
@@ -91,17 +93,31 @@ class TableModel:
             raise NotFittedError("this model is not fitted yet: call `fit` first")
         return self._found
 
-    def to_dataset(self) -> "xr.Dataset":
-        """Estimates with 95% intervals, memberships, names and diagnostics."""
+    def _estimates(self) -> "xr.Dataset":
+        """The dataset itself, made when it is first needed."""
         from lbmlib.fit.dataset import to_dataset
 
         result = self._result
         if self._dataset is None:
             self._dataset = to_dataset(result)
-        return self._dataset.copy(deep=True)
+        return self._dataset
+
+    def _checked(self) -> "Check | None":
+        """The check of fit. A loaded fit has the one that it was saved with, if any."""
+        from lbmlib.fit.questions.check import Check, check_fit
+
+        dataset = self._estimates()
+        if self._result.data.x is None:
+            return Check.from_json(dataset.check) if "check" in dataset.attrs else None
+        self._check = self._check or check_fit(self._result, dataset)
+        return self._check
+
+    def to_dataset(self) -> "xr.Dataset":
+        """Estimates with 95% intervals, memberships, names and diagnostics."""
+        return self._estimates().copy(deep=True)
 
     def save(self, path: PathLike) -> None:
-        """Writes `to_dataset()` as netCDF. The table's cells are not in it."""
+        """Writes `to_dataset()` and the check of fit as netCDF. The table's cells are not in it."""
         from lbmlib.io.netcdf import save_result
 
         given = {name: getattr(self, name) for name in SAVED}
@@ -109,19 +125,25 @@ class TableModel:
         settings |= {k: v for k, v in given.items() if v is None or isinstance(v, bool)}
         if isinstance(self.family, str) and self.family == AUTO:
             settings["family"] = AUTO
-        save_result(self.to_dataset().assign_attrs(settings=json.dumps(settings)), path, "fit")
+        dataset = self._estimates().assign_attrs(settings=json.dumps(settings))
+        if check := self._checked():
+            dataset.attrs["check"] = check.to_json()
+        save_result(dataset, path, "fit")
 
     def plot(self, kind: str = "reordered") -> "Figure":
         """One of: table, reordered, blocks, search, certainty, residuals."""
         from lbmlib.fit.report.figures import draw
 
-        return draw(kind, self.to_dataset(), self._result.table.values)
+        return draw(kind, self._result, self._estimates())
 
     def save_report(self, path: PathLike, title: str = "a table") -> None:
         """Writes one HTML page that needs no other file."""
+        write_text(path, self.report(title, beside_files=False))
+
+    def report(self, title: str, beside_files: bool) -> str:
         from lbmlib.fit.report.page import page
 
-        write_text(path, page(self.to_dataset(), self._result.table.values, title))
+        return page(self._result, self._estimates(), self._checked(), title, beside_files)
 
 
 def read_for(x: Any, family: Family | None) -> Table:

@@ -1,5 +1,7 @@
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -41,11 +43,19 @@ def test_outputs(table, tmp_path, capsys):
     assert LatentBlockModel.load(tmp_path / "fit.nc").to_dataset().row.values.tolist() == NAMES
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "&lt;script&gt;" in page
-    assert page.count("<figcaption>") == 6
-    assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
+    linked = set(re.findall(r'(?:src|href)="([\w.]+)', page))
+    assert linked == {"data", "rows.csv", "columns.csv", "blocks.csv"}
     before = contents(tmp_path)
     assert fit(table, tmp_path) == 0
     assert contents(tmp_path) == before
+
+
+def test_the_command_loads_no_slow_library_that_it_does_not_need(table, tmp_path):
+    arguments = ["fit", str(table), "--family", "poisson", "--out", str(tmp_path)]
+    script = f"import sys, lbmlib.cli; lbmlib.cli.main({arguments}); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "lbmlib.fit.report.page" in loaded
+    assert not loaded & {"sklearn", "matplotlib", "sympy", "scipy.stats"}
 
 
 @pytest.mark.parametrize("failing", ["writing", "moving"])

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-from scipy import sparse
 
 from lbmlib import LatentBlockModel
-from lbmlib.fit.report.picture import PIXELS, picture
 from lbmlib.fit.trust import verdict
 
 MEANS = [[0.2, 0.7, 0.5], [0.65, 0.3, 0.45], [0.5, 0.55, 0.8]]
@@ -27,23 +25,3 @@ def test_over_dispersion_shows(planted):
     assert (plain.trust, wide.trust) == ("yes", "no")
     assert np.polyfit(plain.normal_score, plain.row_residuals, 1)[0] == pytest.approx(1, rel=0.2)
     assert wide.row_residuals.values == pytest.approx(20**0.5 * plain.row_residuals.values)
-
-
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_picture_bins_the_observed_cells(form):
-    rng = np.random.default_rng(0)
-    x = rng.choice([0, 1, 5, np.nan], (3 * PIXELS, 4))
-    orders = rng.permutation(len(x)), rng.permutation(4)
-    bins = np.ma.masked_invalid(x[np.ix_(*orders)].reshape(PIXELS, 3, 4))
-    np.testing.assert_allclose(picture(form(x), orders), bins.mean(1).filled(np.nan))
-    commonest = np.argmax([(bins.data == level).sum(1) for level in (0, 1, 5)], 0)
-    expected = np.where(bins.count(1), commonest, np.nan)
-    np.testing.assert_array_equal(picture(form(x), orders, [0, 1, 5]), expected)
-
-
-def test_reordered_plot_shows_the_blocks():
-    model = LatentBlockModel(2, 2, "bernoulli").fit(np.tile(np.eye(2), (3, 2)))
-    axes = model.plot("reordered").axes[0]
-    assert np.array_equal(axes.images[0].get_array(), np.kron(np.eye(2), np.ones((3, 2))))
-    with pytest.raises(ValueError, match="use table, reordered"):
-        model.plot("pie")

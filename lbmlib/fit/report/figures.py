@@ -1,7 +1,7 @@
-"""The figures of one fitted table, drawn from its dataset."""
+"""The Matplotlib figures of one fitted table, which `plot` returns."""
 
-import json
 from collections.abc import Callable
+from textwrap import wrap
 from typing import Any
 
 import matplotlib as mpl
@@ -9,77 +9,80 @@ import numpy as np
 import seaborn as sns
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from lbmlib.display.style import COLOURS, GREY, panels, styled
-from lbmlib.fit.report.picture import picture
+from lbmlib.fit.fitting import Result
+from lbmlib.fit.report.colours import coloured, key
+from lbmlib.fit.report.frames import item_table
+from lbmlib.fit.report.picture import SIDES, Picture
 
-SIDES = "row", "column"
-MOST_NAMES = 25
+NAME_ROOM = 0.115  # inches
+LONGEST_NAME = 24
 MARKERS = "osD^v<>PX*"
 
 
 @styled
-def draw(kind: str, fit: xr.Dataset, values: Any = None) -> Figure:
-    """`values` is the table, which only its two pictures need."""
+def draw(kind: str, result: Result, fit: xr.Dataset) -> Figure:
     if kind not in (*PICTURES, *CHARTS):
         raise ValueError(f"unknown plot '{kind}': use {', '.join([*PICTURES, *CHARTS])}")
-    if kind in PICTURES and values is None:
-        raise ValueError(f"a saved fit does not hold the table: plot {', '.join(CHARTS)}, or refit")
-    figure, axes = panels(width=4.6, height=4.2 if kind in PICTURES else 3.4)
-    if kind in PICTURES:
-        _matrix(axes, fit, values, reordered=kind == "reordered")
-    else:
+    if kind in CHARTS:
+        figure, axes = panels(width=4.6, height=3.4)
         CHARTS[kind](axes, fit)
-    return figure
+        return figure
+    if result.table.values is None:
+        raise ValueError(f"a saved fit does not hold the table: plot {', '.join(CHARTS)}, or refit")
+    reordered = kind == "reordered"
+    return _matrix(Picture.of(result, fit, reordered), fit, reordered)
 
 
 def _short(names: Any) -> list[str]:
     texts = [f"{name:g}" if isinstance(name, float) else str(name) for name in names]
-    return [text if len(text) <= 14 else f"{text[:13]}…" for text in texts]
+    return [text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…" for text in texts]
 
 
 def _palette(count: int) -> Any:
     return COLOURS[:count] if count <= len(COLOURS) else sns.color_palette("viridis", count)
 
 
-def _matrix(axes: Axes, fit: xr.Dataset, values: Any, reordered: bool) -> None:
-    labels = [fit[f"{side}_labels"].values for side in SIDES]
-    orders = [np.argsort(side * reordered, kind="stable") for side in labels]
-    levels = json.loads(fit.family_definition)["settings"]["levels"] if "level" in fit.dims else []
-    image = picture(values, orders, levels)
-    if levels:
-        colours = ListedColormap(_palette(len(levels))).with_extremes(bad="white")
-        low, high = -0.5, len(levels) - 0.5
-    else:
-        colours = mpl.colormaps["Blues"].with_extremes(bad=COLOURS[1])
-        # A few large counts would leave all the rest one colour.
-        low = float(np.nanmin(image))
-        high = float(np.quantile(above, 0.98)) if (above := image[image > low]).size else low + 1
-    extent = 0, len(labels[1]), len(labels[0]), 0
-    shown = axes.imshow(
-        image, colours, vmin=low, vmax=high, extent=extent, aspect="auto", interpolation="nearest"
+def _matrix(picture: Picture, fit: xr.Dataset, reordered: bool) -> Figure:
+    named = [
+        side.is_named and fit[name].dtype.kind != "i"
+        for name, side in zip(SIDES, picture.sides, strict=True)
+    ]
+    height, width = (
+        max(4.2, 2 + NAME_ROOM * count * is_named)
+        for count, is_named in zip(picture.image.shape, named, strict=True)
     )
-    clipped = np.nanmax(image) > high
-    bar = axes.figure.colorbar(shown, shrink=0.7, extend="max" if clipped else "neither")
-    bar.set_label("level" if levels else "value")
-    if levels:
-        step = 1 + len(levels) // MOST_NAMES
-        bar.set_ticks(range(0, len(levels), step), labels=_short(fit["level"].values[::step]))
+    figure, axes = panels(width=width + 1, height=height)
+    levels, (n, d) = fit.sizes.get("level", 0), picture.image.shape
+    pixels = coloured(picture.image, levels)
+    axes.imshow(pixels, extent=(0, d, n, 0), aspect="auto", interpolation="nearest")
     axes.spines[:].set_visible(True)
-    rulers = (axes.yaxis, axes.axhline), (axes.xaxis, axes.axvline)
-    for side, own, order, (axis, line) in zip(SIDES, labels, orders, rulers, strict=True):
-        sizes = np.bincount(own)
-        axis.set_label_text(f"{side}s, {'by group' if reordered else 'as given'}")
-        for edge in sizes.cumsum()[:-1] if reordered else []:
+    names, colours = zip(*key(picture.image, fit), strict=True)
+    patches = [Patch(facecolor=colour / 255, edgecolor=GREY) for colour in colours]
+    title = "\n".join(wrap(picture.quantity, 14))
+    figure.legend(patches, _short(names), title=title, loc="outside right upper")
+    rulers = (
+        (axes.yaxis, axes.axhline, lambda: axes.secondary_yaxis("right").yaxis),
+        (axes.xaxis, axes.axvline, lambda: axes.secondary_xaxis("top").xaxis),
+    )
+    for name, side, is_named, ruler in zip(SIDES, picture.sides, named, rulers, strict=True):
+        axis, line, opposite = ruler
+        labels = _short(fit[name].values[side.order]) if is_named else []
+        axis.set_ticks(np.arange(len(labels)) + 0.5, labels, size=7)
+        axis.set_tick_params(labelrotation=90 * (axis is axes.xaxis))
+        if not reordered:
+            axis.set_label_text(f"{name}s, as given")
+            continue
+        for edge in side.edges[1:-1]:
             line(edge, color="black", linewidth=0.8)
-        if own.size <= MOST_NAMES:
-            axis.set_ticks(np.arange(own.size) + 0.5, _short(fit[side].values[order]), size=7)
-            axis.set_tick_params(labelrotation=90 * (axis is axes.xaxis))
-        elif reordered:
-            [wide] = np.nonzero(sizes > own.size / 30)
-            axis.set_ticks((sizes.cumsum() - sizes / 2)[wide], _short(wide))
+        groups = opposite() if is_named else axis
+        groups.set_ticks((side.edges[:-1] + side.edges[1:]) / 2, _short(range(side.edges.size - 1)))
+        groups.set_label_text(f"{name} group")
+        groups.set_tick_params(labelrotation=0)
+    return figure
 
 
 def _blocks(axes: Axes, fit: xr.Dataset) -> None:
@@ -120,7 +123,7 @@ def _search(axes: Axes, fit: xr.Dataset) -> None:
 def _certainty(axes: Axes, fit: xr.Dataset) -> None:
     shares = np.linspace(0, 1, 501)
     for side, dashes in zip(SIDES, ("-", "--"), strict=True):
-        sure = np.quantile(fit[f"{side}_memberships"].values.max(1), shares, method="inverted_cdf")
+        sure = np.quantile(item_table(fit, side)["probability"], shares, method="inverted_cdf")
         axes.plot(100 * shares, sure, dashes, label=f"{side}s")
     axes.set(xlabel="% of rows or columns, least sure first", ylabel="probability of own group")
     axes.set_ylim(0, 1.03)

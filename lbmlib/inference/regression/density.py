@@ -11,6 +11,7 @@ import numpy as np
 
 from lbmlib.arrays import Array
 from lbmlib.families.gaussian import Gaussian
+from lbmlib.families.sampling import sample_each
 from lbmlib.inference.regression.layering import common_scale
 from lbmlib.inference.regression.model import Model, Shift
 
@@ -67,23 +68,15 @@ def mean(model: Model, shift: Shift, alpha: Array, i: Array, j: Array) -> Array:
 def draw(
     model: Model, shift: Shift, alpha: Array, i: Array, j: Array, rng: np.random.Generator
 ) -> Array:
-    """Cells without outliers. Under a link, o is rounded to one of a few hundred values."""
+    """Cells without outliers."""
     family: Any = model.family
     o = shift.at(i, j)
     if isinstance(family, Gaussian):
         centre, variance = _moments(model, family, o, alpha, j)
         return family.from_linear(rng.normal(centre, np.sqrt(variance)))
     if model.has_predictor:
-        link = family.link
-        u = np.clip(link.of_mean(family.mean(alpha)) + o, *link.ends)
-        step = (np.ptp(u) or 1) / 1000 if link.name == "identity" else 0.02
-        alpha = link.alpha(np.round(u / step) * step)
-    alphas = np.broadcast_to(alpha, o.shape + family.shape).reshape(o.size, *family.shape)
-    distinct, which, counts = np.unique(alphas, axis=0, return_inverse=True, return_counts=True)
-    x = np.empty(o.size)
-    draws = [family.sample(one, count, rng) for one, count in zip(distinct, counts, strict=True)]
-    x[np.argsort(which.ravel(), kind="stable")] = np.concatenate(draws)
-    return x.reshape(o.shape)
+        alpha = shifted(family, alpha, o)
+    return sample_each(family, np.broadcast_to(alpha, o.shape + family.shape), rng)
 
 
 def _moments(

@@ -46,7 +46,7 @@ def _assigned(model: Model, fit: Fit, data: Data) -> NewRows:
     level = None
     if isinstance(model.family, OneParameterFamily):
         level = float(theta.pi @ model.family.mean(theta.alpha) @ theta.rho)
-    cells = cells_of(_with_rows(model, effects), data, level)
+    cells = cells_of(with_row_effects(model, effects), data, level)
     sums, log_pi = cells.sums(fit.columns), np.log(theta.pi)
     if 0 < variance < math.inf:
         by_group = [_integrated(model, cells, alpha, sums, variance) for alpha in theta.alpha]
@@ -56,10 +56,10 @@ def _assigned(model: Model, fit: Fit, data: Data) -> NewRows:
     else:
         scores = steps.row_scores(cells.scoring.coefficients(theta.alpha), log_pi, sums)
         memberships, evidence = steps.posterior(scores)
-    return NewRows(memberships, _with_rows(model, effects), cells.log_base + float(evidence))
+    return NewRows(memberships, with_row_effects(model, effects), cells.log_base + float(evidence))
 
 
-def _with_rows(model: Model, values: Array) -> Model:
+def with_row_effects(model: Model, values: Array) -> Model:
     if not model.effects:
         return model
     rows, columns = model.effects

@@ -1,0 +1,119 @@
+"""The table beside tables simulated from its fit: a posterior predictive check."""
+
+import json
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import xarray as xr
+from scipy.sparse import issparse
+
+from lbmlib.arrays import Array
+from lbmlib.families.categorical import Categorical
+from lbmlib.families.gaussian import Gaussian
+from lbmlib.fit.draws import Draws, draws
+from lbmlib.fit.fitting import Result
+from lbmlib.fit.questions.prediction import Prediction
+from lbmlib.inference.regression.layering import common_scale, kept_values
+
+SIMULATIONS, FEWER, MANY_CELLS = 99, 39, 20_000  # fewer tables are simulated past so many cells
+# A large table is checked on random rows and columns, with about so many non-zero cells.
+NONZERO_CELLS, MOST_CELLS = 10_000, 150_000
+AT_ONCE = 1_000_000
+MATTERS = 0.1  # a difference under this share is no misfit, however surely it is there
+FEW_ZEROS = 0.1  # a smaller share of zeros is judged as if it were this, so that 1% is harmless
+LARGEST = 0.01
+
+
+class Comparison(NamedTuple):
+    statistic: str
+    observed: float
+    simulated: float  # the median
+    low: float  # the least in any simulated table
+    high: float
+    agrees: bool
+
+
+class Check(NamedTuple):
+    comparisons: list[Comparison]
+    simulations: int
+    shape: tuple[int, int]  # of the part of the table that was checked
+    level: int | None  # in a categorical table, the index of the level that is counted
+
+    def to_json(self) -> str:
+        return json.dumps(self._asdict() | {"comparisons": [c._asdict() for c in self.comparisons]})
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        return cls(**fields | {"comparisons": [Comparison(**c) for c in fields["comparisons"]]})
+
+
+def check_fit(result: Result, dataset: xr.Dataset) -> Check:
+    """Each simulated table has the table's own rows, columns, covariates and missing cells."""
+    rng, model = np.random.default_rng(0), result.model
+    rows, columns = _part(result.data.x, rng)
+    x = kept_values(model, result.data.x)[np.ix_(rows, columns)]
+    x = x.toarray() if issparse(x) else x
+    i, j = (at.ravel() for at in np.broadcast_arrays(rows[:, None], columns))
+    count = SIMULATIONS if x.size <= MANY_CELLS else FEWER
+    drawn, prediction = draws(dataset, count, rng), Prediction.of(result, dataset)
+    level = None
+    if isinstance(model.family, Categorical):
+        level = int(np.argmax([np.sum(x == level) for level in model.family.levels]))
+
+    simulated, step = [], AT_ONCE // x.size
+    for first in range(0, count, step):
+        some = Draws(*(part[first : first + step] for part in drawn))
+        tables = prediction.drawn(some, i, j, rng).draw(rng).reshape(-1, *x.shape)
+        simulated.append(_statistics(result, tables, ~np.isnan(x), columns, level))
+    observed = _statistics(result, x[None], ~np.isnan(x), columns, level)
+    comparisons = [
+        _compared(name, float(value[0]), np.concatenate([part[name] for part in simulated]))
+        for name, value in observed.items()
+    ]
+    return Check(comparisons, count, x.shape, level)
+
+
+def _part(x: Any, rng: np.random.Generator) -> tuple[Array, Array]:
+    """All the rows and columns, or a random part as near to square as the table allows."""
+    (n, d), nonzero = x.shape, x.count_nonzero() if issparse(x) else np.count_nonzero(x)
+    nonzero -= np.isnan(x.data if issparse(x) else x).sum()
+    cells = min(NONZERO_CELLS * n * d // max(nonzero, 1), MOST_CELLS)
+    width = min(d, max(math.isqrt(cells), cells // n))
+    height = min(n, cells // width)
+    return np.sort(rng.choice(n, height, False)), np.sort(rng.choice(d, width, False))
+
+
+def _statistics(
+    result: Result, tables: Array, seen: Array, columns: Array, level: int | None
+) -> dict[str, Array]:
+    """Of each of the tables (count, n, d), over the cells that are `seen`."""
+    model, found = result.model, {}
+    family: Any = model.family
+    if level is not None:
+        tables = 1.0 * (tables == family.levels[level])
+        found["share"] = tables[:, seen].mean(1)
+    else:
+        # Where the table was rounded, what would have been rounded to zero is a zero.
+        near = 0 if model.steps is None else model.steps[columns] / 2
+        found["zeros"] = (np.abs(tables) <= near)[:, seen].mean(1)
+    if isinstance(family, Gaussian):
+        tables = common_scale(model, tables, columns)[0]
+    filled = np.where(seen, tables, 0)
+    for name, axis in ("row margins", 1), ("column margins", 0):
+        counts = seen.sum(axis)
+        found[name] = (filled.sum(axis + 1)[:, counts > 0] / counts[counts > 0]).std(1)
+    if family.can_be_overdispersed:
+        cells = tables[:, seen]
+        top = math.ceil(LARGEST * cells.shape[1])
+        found["variance"] = cells.var(1)
+        found["largest"] = np.partition(cells, -top, axis=1)[:, -top:].mean(1) - cells.mean(1)
+    return found
+
+
+def _compared(name: str, observed: float, simulated: Array) -> Comparison:
+    low, median, high = map(float, np.quantile(simulated, [0, 0.5, 1]))
+    scale = min(max(median, FEW_ZEROS), 1 - median) if name == "zeros" else abs(median)
+    agrees = low <= observed <= high or abs(observed - median) <= MATTERS * scale
+    return Comparison(name, observed, median, low, high, bool(agrees))

@@ -1,0 +1,110 @@
+"""The law of any cell given the table: what imputation and the check of fit both draw from."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import xarray as xr
+
+from lbmlib.arrays import Array
+from lbmlib.families import OneParameterFamily
+from lbmlib.families.categorical import Categorical
+from lbmlib.families.gaussian import Gaussian
+from lbmlib.fit.draws import Draws
+from lbmlib.fit.fitting import Result
+from lbmlib.inference.regression import density
+from lbmlib.inference.regression.model import Data, Model, Shift
+from lbmlib.inference.regression.shrinkage import effect_variances, shrunk
+from lbmlib.inference.uncertainty.intervals import Z
+
+NODES = 33  # alphas at which E x is summed, in a family whose statistic is not x
+NUDGE = 1e-3  # for a derivative on the link's scale
+
+
+class CellLaws(NamedTuple):
+    """Cells of any shape, each with its block's alpha, its shift o and its column."""
+
+    model: Model
+    alpha: Array
+    o: Array
+    j: Array
+
+    def _arguments(self) -> tuple[Model, Shift, Array, Array, Array]:
+        """Each cell as a row of its own, whose effect is its shift."""
+        shift = Shift(self.o.ravel(), np.zeros(self.j.max() + 1), None)
+        return self.model, shift, self.alpha, np.arange(self.o.size).reshape(self.o.shape), self.j
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        return density.draw(*self._arguments(), rng)
+
+    def expected(self) -> Array:
+        """E x; for categories, the probability of each level, on a last axis."""
+        family = self.model.family
+        if isinstance(family, Categorical):
+            return family.quantities(self.alpha)["mean"]
+        means, probes = density.mean(*self._arguments()), np.array([0.3, 0.7, 2.0])
+        if not isinstance(family, OneParameterFamily):
+            return means
+        if np.array_equal(family.statistics(probes)[0], probes):
+            return means
+        nodes = np.unique(np.quantile(means, np.linspace(0, 1, NODES)))
+        laws = [family.law(alpha) for alpha in family.natural(nodes).tolist()]
+        return np.interp(means, nodes, [law.points @ law.mass for law in laws])
+
+
+class Prediction(NamedTuple):
+    model: Model
+    data: Data
+    shift: Shift
+    variances: list[Array]  # of each row's effect, and of each column's, given the table
+    errors: Array  # of the coefficients
+
+    @classmethod
+    def of(cls, result: Result, dataset: xr.Dataset) -> Self:
+        model, data = shrunk(result.model, result.fit), result.data
+        variances = effect_variances(model, data, result.fit)
+        return cls(model, data, Shift.of(model, data), variances, standard_errors(dataset))
+
+    def fitted(self, alpha: Array, i: Array, j: Array) -> CellLaws:
+        """The cells (i, j), were they in a block of that alpha, at the fitted effects."""
+        every = np.broadcast_to(alpha, i.shape + alpha.shape)
+        return CellLaws(self.model, every, self.shift.at(i, j), j)
+
+    def drawn(self, draws: Draws, i: Array, j: Array, rng: np.random.Generator) -> CellLaws:
+        """(draws, cells): at each draw's labels and blocks, with effects and coefficients drawn."""
+        count, o = len(draws.alpha), self.shift.at(i, j)
+        alpha = draws.alpha[np.arange(count)[:, None], draws.rows[:, i], draws.columns[:, j]]
+        moved = np.zeros((count, i.size))
+        if self.model.effects:
+            for variances, index in zip(self.variances, (i, j), strict=True):
+                items, which = np.unique(index, return_inverse=True)
+                moved += rng.normal(0, np.sqrt(variances[items]), (count, items.size))[:, which]
+            alpha = _widened(self.model.family, alpha, sum(own.mean() for own in self.variances))
+            # The fitted effects reproduce the table's total, and their spread must not add to it.
+            variance = self.variances[0][i] + self.variances[1][j]
+            moved -= variance / 2 * _convexity(self.model.family, alpha[0], o)
+        for error, y in zip(self.errors, self.data.covariates.values(), strict=True):
+            centred = np.broadcast_to(y, self.data.x.shape)[i, j] - y.mean()
+            moved += rng.normal(0, error, (count, 1)) * centred
+        return CellLaws(self.model, alpha, o + moved, j)
+
+
+def standard_errors(dataset: xr.Dataset) -> Array:
+    if "coefficient" not in dataset:
+        return np.empty(0)
+    return (dataset["coefficient_high"] - dataset["coefficient_low"]).values / (2 * Z)
+
+
+def _widened(family: Any, alpha: Array, variance: float) -> Array:
+    """A Gaussian's cells were measured about the fitted effects, which took up this variance."""
+    if not isinstance(family, Gaussian):
+        return alpha
+    return alpha / (1 + variance / family.quantities(alpha)["variance"])[..., None]
+
+
+def _convexity(family: Any, alpha: Array, o: Array) -> Array | float:
+    """c = mean''(u) / mean'(u). A variance v in u moves the mean as a shift of c v / 2 does."""
+    if not isinstance(family, OneParameterFamily):
+        return 0.0
+    link = family.link
+    u = np.clip(link.of_mean(family.mean(alpha)) + o, *link.ends)
+    return np.log(link.mean(u + NUDGE)[1] / link.mean(u)[1]) / NUDGE
