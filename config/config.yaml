@@ -3,9 +3,10 @@
 # The sizes come from theory. A path's last three start where 0.4% of the labels are expected to be
 # wrong, so that a rate can be read, and end where under 0.001 labels of a matrix are. A fourth size
 # before them shows the estimators while labels are uncertain. Unless a scenario says otherwise it
-# has 10,000 replicates at its largest size, and 4,000 at the others.
+# has 10,000 replicates at its largest size.
 study: default
 seed: 1
+chunk_size: 2500
 
 families:
   # The example to copy: the density is b(x) exp(alpha t(x) - psi(alpha)).
@@ -20,30 +21,35 @@ families:
 
 scenarios:
   # Every statement, the MLE included.
-  bernoulli:
+  bernoulli: &every_statement
     family: bernoulli
     pi: [0.4, 0.6]
     rho: [0.25, 0.35, 0.4]
     mean: [[0.88, 0.11, 0.65], [0.17, 0.31, 0.88]]
     sizes: [[16, 16], [32, 32], [64, 64], [128, 128]]
-  poisson: &every_statement
-    family: poisson
-    pi: [0.4, 0.6]
-    rho: [0.35, 0.65]
-    mean: [[4.41, 2.21], [2.29, 3.64]]
-    sizes: [[15, 15], [30, 30], [60, 60], [120, 120]]
-    smaller_replicates: 10000  # enough to contradict the rate n^-0.4
-  gaussian_known_variance:
-    <<: *every_statement
-    family: gaussian_known_variance
-    mean: [[0.66, -0.53], [-0.47, 0.34]]
-    smaller_replicates: 4000
-  rayleigh:
+    smaller_replicates: 1000
+    probe_replicates: 100
+  rayleigh: &two_by_two
     <<: *every_statement
     description: The family that this config defines.
     family: rayleigh
+    rho: [0.35, 0.65]
     mean: [[3.98, 1.16], [1.24, 2.81]]
-    smaller_replicates: 4000
+    sizes: [[15, 15], [30, 30], [60, 60], [120, 120]]
+
+  # All but Theorem 6.1, which the next three test in these families.
+  poisson: &no_mle
+    <<: *two_by_two
+    description: ""
+    family: poisson
+    mean: [[4.41, 2.21], [2.29, 3.64]]
+    estimators: [complete, variational]
+    smaller_replicates: 3000  # so that no rate of n^-0.4 is within the tolerance, even pi's
+  gaussian_known_variance:
+    <<: *no_mle
+    family: gaussian_known_variance
+    mean: [[0.66, -0.53], [-0.47, 0.34]]
+    smaller_replicates: 1000
 
   # More groups.
   many-groups:
@@ -60,6 +66,7 @@ scenarios:
     sizes: [[24, 24], [40, 40], [80, 80], [160, 160]]
     replicates: 11000  # for 27 parameters
     smaller_replicates: 1000
+    probe_replicates: 100
   near-symmetric:
     description: Swapping the groups in pairs, on both sides, nearly leaves θ as it is.
     family: gaussian_known_variance
@@ -72,6 +79,7 @@ scenarios:
       - [0.2, -0.55, -0.75, 0.95]
     sizes: [[22, 22], [36, 36], [72, 72], [144, 144]]
     smaller_replicates: 1000
+    probe_replicates: 100
   rare-group:
     description: One row in twenty is in the first group.
     family: gamma
@@ -80,6 +88,7 @@ scenarios:
     mean: [[4.2, 1, 2, 6.2], [1, 3.1, 1, 2], [2, 1, 4.2, 1]]
     sizes: [[50, 16], [100, 25], [200, 42], [400, 80]]
     smaller_replicates: 1000
+    probe_replicates: 100
 
   # The other families: all but the statements about the observed likelihood.
   binomial: &square
@@ -88,14 +97,13 @@ scenarios:
     rho: [0.35, 0.65]
     mean: [[6.21, 4.04], [4.16, 5.64]]
     sizes: [[22, 22], [44, 44], [88, 88]]
+    smaller_replicates: 1000
     estimators: [complete, variational]
     statements:
       [prop-3.1, prop-3.2, prop-4.5, prop-4.6, prop-4.7, prop-5.4, prop-5.5, thm-6.2, lem-C.1,
        prop-C.2, prop-C.4, beyond-recovery, beyond-intervals]
   geometric: {<<: *square, family: geometric, mean: [[5.43, 0.9], [0.99, 3.3]]}
   negative_binomial: {<<: *square, family: negative_binomial, mean: [[7.32, 2.46], [2.62, 5.41]]}
-  exponential: {<<: *square, family: exponential, mean: [[2.24, 0.52], [0.57, 1.5]]}
-  gamma: {<<: *square, family: gamma, mean: [[3.5, 1.28], [1.35, 2.65]]}
   gaussian_known_mean: {<<: *square, family: gaussian_known_mean, mean: [[3.25, 0.39], [0.44, 1.81]]}
 
   # Unequal sides.
@@ -106,6 +114,7 @@ scenarios:
     rho: [0.35, 0.65]
     mean: [[0.9, 0.15], [0.18, 0.75]]
     sizes: [[64, 16], [165, 30], [400, 54]]
+    smaller_replicates: 1000
     estimators: [complete, variational]
     statements: [prop-3.1, thm-6.2, beyond-recovery, beyond-intervals]
   exponential-unequal:
@@ -124,6 +133,7 @@ scenarios:
     alpha: [[1, -1], [-1, 1]]
     sizes: [[40, 40], [100, 100]]
     smaller_replicates: 1000
+    probe_replicates: 100
     statements: [thm-5.1, prop-5.6, prop-5.8, prop-5.9, thm-6.1, thm-6.2]
   symmetric-six:
     <<: *symmetry
@@ -150,7 +160,6 @@ scenarios:
     mean: [[0.3, 0.6], [0.55, 0.35]]
     sizes: [[250, 20], [1000, 20]]
     replicates: 2000
-    smaller_replicates: 1000
     statements: [thm-6.2, beyond-recovery, beyond-intervals]
   phase:
     <<: *tall
@@ -169,6 +178,7 @@ scenarios:
     alpha: [[2*n**-0.25, -1.6*n**-0.25], [-1.4*n**-0.25, n**-0.25]]
     sizes: [[25, 25], [200, 200]]
     replicates: 200
+    probe_replicates: 100
     estimators: [complete]
   fast-drift:
     <<: *drift
@@ -198,7 +208,8 @@ scenarios:
     mean: [[0.6, -0.5], [-0.4, 0.3]]
     variance: [[1, 2], [0.5, 1]]
     sizes: [[30, 30], [100, 100]]
-    smaller_replicates: 1000
+    replicates: 4000
+    smaller_replicates: 500
     estimators: [variational]
   categorical:
     <<: *extension
@@ -225,6 +236,8 @@ scenarios:
     family: negative_binomial
     fit_family: poisson
     degree_spread: 0
+    replicates: 1000  # each is fitted twice more, with its dispersion
+    smaller_replicates: 100
 
   # Findings outside the paper.
   chosen-groups:

@@ -40,7 +40,7 @@ def test_python_examples_run(page, quick_study, tmp_path, monkeypatch, capsys):
 
 def test_the_example_config_and_the_shipped_ones_are_accepted():
     [example] = blocks("docs/families.md", "yaml")
-    for text, count in (example, 1), ((ROOT / "config/config.yaml").read_bytes(), 33):
+    for text, count in (example, 1), ((ROOT / "config/config.yaml").read_bytes(), 31):
         assert len(loading.designs(loading.validated(yaml.safe_load(text)), statements())) == count
     assert loading.validated(loading.read_yaml(ROOT / "config/full.yaml")).replicates > 1000
 

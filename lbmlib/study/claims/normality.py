@@ -148,6 +148,36 @@ def coverage(evidence: Evidence, estimator: str, allowance: Allowance) -> Check:
     )
 
 
+class Slope(NamedTuple):
+    """Of the log trimmed RMSE of one part's whitened errors, on log n, log d or log nd."""
+
+    value: float
+    error: float
+    planned_error: float  # as known before the run
+    span: float  # of the logs that it is taken over
+
+
+def _slopes(evidence: Evidence, z: Draws, first: int) -> Iterator[tuple[str, Slope]]:
+    """Over the sizes from `first` on, for each part whose side grows there."""
+    for part, at in coordinates(evidence).items():
+        sides = evidence.rates[part][first:]
+        if np.isfinite(weights := slope_weights(sides)).all():
+            found = [log_trimmed_rmse((at_size[:, at] ** 2).mean(1)) for at_size in z[first:]]
+            log_rmse, errors = np.transpose(found)
+            planned = TRIMMED_SPREAD / np.sqrt(at.sum() * evidence.counts[first:])
+            seen, foreseen = (float(np.linalg.norm(weights * e)) for e in (errors, planned))
+            yield part, Slope(weights @ log_rmse, seen, foreseen, np.ptp(np.log(sides)))
+
+
+def _excess_of_log_rmse(found: Obstacles, estimator: str) -> float:
+    """The most by which a size's log RMSE is off its limit."""
+    wrong = 0 if estimator == "complete" else max(found.shares_wrong)
+    mirror = allowances.mirror(found) if estimator == "mle" else 0
+    if wrong > 0.02 or min(found.members, found.events) < FEWEST / 2:
+        return math.inf
+    return 0.3 * allowances.third_order(found) + 10 * wrong + 0.1 * mirror
+
+
 def rates(evidence: Evidence, z: Draws, estimator: str, slower: float = 0) -> Iterator[Check]:
     """Whitened errors keep their size if the rate is right. `slower` is added to its power."""
     if len(z) < SLOPE_SIZES:
@@ -155,43 +185,30 @@ def rates(evidence: Evidence, z: Draws, estimator: str, slower: float = 0) -> It
     first = len(z) - SLOPE_SIZES
     while first > 0 and evidence.obstacles[first - 1].bear_a_rate:
         first -= 1
-    slopes, errors, planned = [], [], []
-    for part, at in coordinates(evidence).items():
-        weights = slope_weights(evidence.rates[part][first:])
-        if np.isfinite(weights).all():
-            found = [log_trimmed_rmse((at_size[:, at] ** 2).mean(1)) for at_size in z[first:]]
-            log_rmse, rmse_errors = np.transpose(found)
-            least_errors = TRIMMED_SPREAD / np.sqrt(evidence.counts[first:])
-            slopes.append(weights @ log_rmse + slower)
-            least = least_errors / np.sqrt(2 * at.sum())
-            errors.append(np.linalg.norm(weights * np.fmax(rmse_errors, least)))
-            planned.append(np.linalg.norm(weights * least_errors))
-    if not slopes:
-        return
-    spans = [np.ptp(np.log(evidence.rates[part][first:])) for part in evidence.parts]
-    span = min(filter(None, spans))
 
-    def allowance(found: Obstacles) -> float:
-        """The excess of the log RMSE at the first size, spread over the slope."""
-        wrong = 0 if estimator == "complete" else max(found.shares_wrong)
-        mirror = allowances.mirror(found) if estimator == "mle" else 0
-        if wrong > 0.02 or min(found.members, found.events) < FEWEST / 2:
-            return math.inf
-        return (0.3 * allowances.third_order(found) + 10 * wrong + 0.1 * mirror) / span
+    def check(name: str, against: str, slopes: list[Slope]) -> Check:
+        values, errors, planned, spans = np.transpose(slopes)
+        errors = np.fmax(errors, planned / 2)  # a few replicates understate their own spread
+        band = verdicts.largest(values + slower, errors, evidence.counts[first:].min())
+        return Check(
+            name,
+            f"The largest distance from −0.5 of a slope of log trimmed RMSE on {against}, over the "
+            f"last {len(z) - first} sizes. It tends to 0.",
+            Band(*np.transpose([band])),
+            verdicts.tolerance(0.2, planned.max(), 1, len(slopes)),
+            "fact",
+            quantity="error of the rate's power",
+            allowance=lambda found: _excess_of_log_rmse(found, estimator) / spans.min(),
+            read_from=first,
+            replicates=int(evidence.counts[first]),
+            catches=lambda error: f"a power of −{max(0.5 - error, 0):.2f} for −0.5",
+        )
 
-    band = verdicts.largest(np.array(slopes), np.array(errors), evidence.counts[first:].min())
-    yield Check(
-        "rates",
-        "The largest distance from −0.5 of a slope of log trimmed RMSE on log n, log d or log nd, "
-        f"over the last {len(z) - first} sizes. It tends to 0.",
-        Band(*np.transpose([band])),
-        verdicts.tolerance(0.2, float(max(planned)), 1, len(slopes)),
-        "fact",
-        quantity="error of the rate's power",
-        allowance=allowance,
-        read_from=first,
-        catches=lambda error: f"a rate of n^−{max(0.5 - error, 0):.2f}",
-    )
+    if slopes := dict(_slopes(evidence, z, first)):
+        yield check("rates", "log n, log d or log nd", list(slopes.values()))
+    # Alpha has more parameters and a longer range, so its slope is known several times better.
+    if estimator == "complete" and "alpha" in slopes:
+        yield check("rate of α", "log nd", [slopes["alpha"]])
 
 
 def normal_law(evidence: Evidence, estimator: str) -> Iterator[Check]:
