@@ -6,7 +6,7 @@ x <- as.matrix(read.table(arguments[2]))
 y <- as.matrix(read.table(arguments[3]))
 build <- get(paste0("BM_", arguments[1], "_covariates"))
 time <- system.time(capture.output({
-  model <- build("LBM", x, y, verbosity = 0, plotting = "", ncores = 1)
+  model <- build("LBM", x, list(y), verbosity = 0, plotting = "", ncores = 1)
   model$estimate()
 }))
 best <- which.max(model$ICL)

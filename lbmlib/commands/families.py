@@ -19,8 +19,7 @@ def main(options: Namespace) -> None:
         make_plan(written)
     own = config.families
     for name in dict.fromkeys([*built_in(), *EXTENSIONS, *FOR_TABLES, *own]):
-        for_tables = name in FOR_TABLES and name not in own
-        family = FOR_TABLES[name]() if for_tables else loading.checked_family(name, own)
+        family = loading.checked_family(name, own)
         constants = getattr(family, "constants", {})
         settings = "".join(f", {key} = {value:g}" for key, value in constants.items())
         print(f"{name:<24} ok  {family.description or family.support_text}{settings}")

@@ -18,7 +18,7 @@ from lbmlib.families.tweedie import Tweedie
 
 FamilyLike = Family | str | Mapping[str, Any]
 EXTENSIONS: dict[str, Any] = {family.name: family for family in (Gaussian, Categorical)}
-# For users' tables, and not for scenarios. A config may give these names to families of its own.
+# Outside the paper, and added after 0.1.0: so a config may give these names to families of its own.
 FOR_TABLES: dict[str, Any] = {family.name: family for family in (LogNormal, Tweedie, Ordinal)}
 ESTIMATE = "estimate"
 Constants = Mapping[str, float | str]

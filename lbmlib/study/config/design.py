@@ -2,12 +2,14 @@
 
 import json
 import zlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
+from lbmlib.arrays import Array
 from lbmlib.families import Family
 from lbmlib.families.catalogue import family_from_data
 from lbmlib.model.parameters import Parameters
@@ -28,6 +30,8 @@ class Design:
     missing: float = 0  # at the largest size
     missing_by_size: list[float] | None = None  # if it drifts
     degree_spread: float = 0
+    coefficient: float | None = None
+    estimate: list[str] = field(default_factory=list)
     functions: dict[str, str] = field(default_factory=dict)  # the estimators that are the user's
     fit_groups: list[int] | Literal["icl"] | None = None  # if not the true numbers
     point: dict[str, float] = field(default_factory=dict)  # of a sweep, which `name` ends with
@@ -86,7 +90,17 @@ class Design:
     def modules(self) -> list[str]:
         """Those of `estimators` that fitting imports by name."""
         names = ["function" if name in self.functions else name for name in self.estimators]
-        return names + ["choice"] * (self.fit_groups == "icl")
+        return names + ["choice"] * (self.fit_groups == "icl") + ["regression"] * self.is_regression
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether more than groups and blocks is fitted. Poisson's effects are just the margins."""
+        linked = self.degree_spread and not self.family.takes_degree_correction
+        return bool(linked or self.estimate or self.coefficient is not None)
+
+    def covariate(self, rng: Callable[[str], np.random.Generator]) -> Array:
+        """A replicate's covariate, which the simulation and the fit draw from the same stream."""
+        return rng("covariate").standard_normal(self.sizes[-1])
 
     @property
     def scenario(self) -> str:
@@ -120,7 +134,7 @@ class Design:
         """Whether the paper's model is the one simulated and the one fitted."""
         misfitted = self.fit_family_data or self.fit_groups
         extended = self.missing or self.missing_by_size or self.degree_spread or misfitted
-        return not extended and "curves" in self.family_data
+        return not (extended or self.is_regression) and "curves" in self.family_data
 
     def theta(self, size: Size | None = None) -> Parameters:
         """The truth at a size; by default, at the largest."""

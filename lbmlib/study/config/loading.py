@@ -105,7 +105,7 @@ def checked_family(
     name: str, own: Mapping[str, FamilySpec], constants: Constants | None = None
 ) -> Family:
     """A built-in family or one of the user's `own`, with its density and sampler checked."""
-    if name not in (known := [*built_in(), *EXTENSIONS, *own]):
+    if name not in (known := [*built_in(), *EXTENSIONS, *FOR_TABLES, *own]):
         raise ValueError(unknown("family", name, known))
     with about(f"families.{name}"):
         if name in own:
@@ -123,7 +123,7 @@ def designs(config: Config, statement_ids: Iterable[str]) -> list[Design]:
         checked_family(name, config.families)
     for name, dataset in config.datasets.items():
         with about(f"datasets.{name}.family"):
-            if dataset.family in config.families or dataset.family not in ("auto", *FOR_TABLES):
+            if dataset.family != "auto":
                 checked_family(dataset.family, config.families, dataset.constants)
     for name in config.run or []:
         if name not in config.scenarios:
@@ -149,8 +149,11 @@ def _design(config: Config, name: str, point: Point, statement_ids: list[str]) -
             raise ConfigError(f"{key}.statements: {unknown('id', statement, statement_ids)}")
     theta_at = partial(_theta, scenario, family, key)
     family = family.sized_for(theta_at(*first_sizes(scenario)[0]).alpha)
-    if scenario.degree_spread and not family.takes_degree_correction:
-        raise ConfigError(f"{key}.degree_spread: it needs `family: poisson`")
+    for name_of_term in "degree_spread", "coefficient":
+        if getattr(scenario, name_of_term) and not family.link_name:
+            raise ConfigError(f"{key}.{name_of_term}: it needs a family with a `link`")
+    with about(f"{key}.estimate"):
+        get_family(family, **dict.fromkeys(scenario.estimate, "estimate"))
     with about(f"{key}.fit_family"):
         fitted = scenario.fit_family and checked_family(scenario.fit_family, config.families)
         if fitted and (fitted.shape or family.shape):
@@ -172,8 +175,14 @@ def _design(config: Config, name: str, point: Point, statement_ids: list[str]) -
         functions={name: functions[name] for name in estimators if name in functions},
         point=point,
         config=written,
-        **scenario.model_dump(include={"degree_spread", "grid", "statements", "description"}),
+        **scenario.model_dump(include={"degree_spread", "coefficient", "estimate"}),
+        **scenario.model_dump(include={"grid", "statements", "description"}),
     )
+    if design.is_regression and (estimators != ["variational"] or fitted or scenario.fit_groups):
+        raise ConfigError(
+            f"{key}.estimators: with such effects, a coefficient or estimated constants, give "
+            "`estimators: [variational]`, and neither fit_family nor fit_groups"
+        )
     design = on_its_path(design, theta_at, partial(_missing, scenario, key), scenario, config)
     with about(f"{key}.fit_groups"):
         design = replace(design, fit_groups=_fit_groups(scenario, design))

@@ -112,8 +112,12 @@ class Scenario(Section):
     )
     missing: Formula = Field("0", description="Share of cells hidden at random; may use n and d.")
     degree_spread: Annotated[Number, Field(ge=0, le=3)] = Field(
-        0, description="Log-scale sd of Poisson row and column effects; fits degree-corrected."
+        0, description="The sd of row and column effects on the link's scale; they are fitted too."
     )
+    coefficient: Number | None = Field(
+        None, description="That of a standard normal covariate of the cells; it is fitted too."
+    )
+    estimate: list[str] = Field([], description="The constants that the fit is not told.")
     fit_family: Name | None = Field(None, description="Fit this family, not the one simulated.")
     _written: dict[str, Any] = PrivateAttr({})
 

@@ -35,7 +35,7 @@ DIMENSIONS = {
 def estimate(design: Design, samples: Sample, replicates: Sequence[int]) -> dict[str, Record]:
     """Each of the design's estimators, before alignment, on samples stacked by replicate."""
     [size] = design.sizes
-    cells_of = degree_corrected if design.degree_spread else Cells.of
+    cells_of = degree_corrected if design.degree_spread and not design.is_regression else Cells.of
 
     def rng(replicate: int, purpose: str) -> np.random.Generator:
         return design.rng(purpose, *size, replicate)
@@ -55,6 +55,8 @@ def estimate(design: Design, samples: Sample, replicates: Sequence[int]) -> dict
     for name in design.estimators:
         if name in design.functions:
             run = partial(_module("function").estimate, name=name, source=design.functions[name])
+        elif design.is_regression:
+            run = partial(_module("regression").estimate, design=design)
         else:
             run = _module(name).estimate
         if name == "complete":

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,9 @@ def draw(design: Design, replicate: int) -> Sample:
     [(n, d)], theta = design.sizes, design.theta()
     rng = design.rng("simulate", n, d, replicate)
     z, w = draw_labels(theta.pi, n, rng), draw_labels(theta.rho, d, rng)
-    if design.degree_spread:
+    if design.is_regression:
+        x = _with_predictor(design, z, w, rng, replicate)
+    elif design.degree_spread:
         effects = np.outer(*(_effects(labels, design.degree_spread, rng) for labels in (z, w)))
         x = rng.poisson(effects * design.family.mean(theta.alpha)[z][:, w])
         x = x.astype(np.min_scalar_type(x.max()))
@@ -59,6 +62,29 @@ def _inversion(
     alpha = np.frombuffer(alpha_bytes).reshape(groups)
     inversion = Inversion(family, alpha)
     return inversion, _least_type(inversion.values, family, alpha)
+
+
+def _with_predictor(
+    design: Design, z: Array, w: Array, rng: np.random.Generator, replicate: int
+) -> Array:
+    """Cells whose link is eta_kl + a_i + b_j + beta y_ij. Effects average nothing in each group."""
+    family: Any = design.family
+    alpha, shift = design.theta().alpha, np.zeros((z.size, w.size))
+    for labels, axis in (z, 1), (w, 0):
+        effects = np.log(_effects(labels, design.degree_spread, rng))
+        if family.link_name != "log" or family.shape:
+            effects -= np.bincount(labels, effects)[labels] / np.bincount(labels)[labels]
+        shift += np.expand_dims(effects, axis)
+    if design.coefficient:
+        shift += design.coefficient * design.covariate(
+            lambda name: design.rng(name, *shift.shape, replicate)
+        )
+    if family.shape:
+        means, variances = (part[z][:, w] for part in family.quantities(alpha).values())
+        return family.from_linear(rng.normal(means + shift, np.sqrt(variances)))
+    if not shift.any():
+        return draw_cells(family, alpha, z, w, rng)
+    return family.sample_at(family.link.of_mean(family.mean(alpha))[z][:, w] + shift, rng)
 
 
 def _effects(labels: Array, spread: float, rng: np.random.Generator) -> Array:

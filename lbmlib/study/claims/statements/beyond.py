@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.inference.uncertainty.intervals import LEVEL
+from lbmlib.inference.uncertainty.intervals import LEVEL, Z
 from lbmlib.model.size import FEWEST, Group, Obstacles
 from lbmlib.study import verdicts
 from lbmlib.study.claims import allowances, law, normality
@@ -146,6 +146,14 @@ def extensions(evidence: Evidence) -> Iterator[Check]:
     )
     bias, variances, *_ = law.moment_checks(z, allowance)
     yield from (bias, variances, law.marginal_law(smooth, allowance))
+    if (truth := evidence.design.coefficient) is not None:
+        found, its_se = (evidence.along(f"coefficient{end}", "variational") for end in ("", "_se"))
+        standardised = evidence.cut((found - truth) / its_se)
+        normal = law.marginal_law([z[:, None] for z in standardised], allowance)
+        yield replace(normal, name="coefficient's law")
+        band = verdicts.shortfall([np.abs(z) < Z for z in standardised], LEVEL)
+        what = "the coefficient's 95% interval"
+        yield _coverage("coefficient's interval", what, band, evidence.missed_optima[-1])
     yield from _default_intervals(evidence)
 
 
@@ -191,8 +199,8 @@ PAGE = Page(
             "beyond-extensions",
             "Normality and coverage extend to other models",
             """The variational estimator is asymptotically normal, and lbmlib's intervals hold,
-            with a variance in each block, categories, degree correction, missing cells, or counts
-            more dispersed than the family that is fitted.""",
+            with a variance in each block, categories, effects, covariates, estimated constants,
+            missing cells, or counts more dispersed than the family that is fitted.""",
             "A block's error is divided by the standard error that lbmlib reports for it, and a "
             "proportion's by that of Proposition 3.1.",
             extensions,
