@@ -114,7 +114,7 @@ class Regression:
             self.parts[1:], information[1:], self.variances, strict=False
         ):
             variance = next_variance(side, told, before)
-            sides.append(SideEffects(side, variance, charge(side, told, variance)))
+            sides.append(SideEffects(side, variance, charge(side, told, variance), told))
             gain += abs(charge(side, told, before) - sides[-1].charge)
         self.variances = [side.variance for side in sides]
         model = replace(self.model, effects=tuple(sides) or None)

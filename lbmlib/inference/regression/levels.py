@@ -1,6 +1,6 @@
 """How well a group's level is known: the average of its members' effects, which its means include.
 
-For the table's own rows, only who the members are is in doubt. For the population that the rows
+For the table's own rows, the members and their effects are in doubt. For the population that they
 were drawn from, the level is also the mean of a small sample.
 """
 
@@ -28,6 +28,12 @@ def with_levels(
         squares = (np.expm1(np.minimum(gaps, 30)) if multiplies(model) else gaps) ** 2
         sizes = np.maximum(memberships.sum(1), 1)
         variances.append((memberships * (1 - memberships) * squares).sum(1) / sizes**2)
+        if effects.information is not None:
+            # A block's eta absorbs the effects' errors as weighted by information, not as averaged.
+            averaged = memberships * (np.exp(np.minimum(gaps, 30)) if multiplies(model) else 1)
+            absorbed = memberships * effects.information + 1e-300
+            excess = averaged / sizes[:, None] - absorbed / absorbed.sum(1, keepdims=True)
+            variances[-1] += excess**2 @ (1 / (effects.information + 1 / effects.variance))
         if population:
             # Shrinking takes from the effects' variance as much as it leaves unknown of each.
             is_shrunk = math.isfinite(effects.variance)

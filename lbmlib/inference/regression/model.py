@@ -33,6 +33,7 @@ class SideEffects(NamedTuple):
     values: Array
     variance: float  # infinite where they were fitted to the margins, with no shrinking
     charge: float = 0.0  # what integrating them out takes from the log-likelihood
+    information: Array | None = None  # what its cells tell of each, where they were shrunk
 
 
 class Units(NamedTuple):

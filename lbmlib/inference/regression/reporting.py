@@ -10,6 +10,7 @@ import numpy as np
 
 from lbmlib.arrays import Array
 from lbmlib.families import Interval, OneParameterFamily
+from lbmlib.families.gaussian import Gaussian
 from lbmlib.inference.regression.additive import Additive
 from lbmlib.inference.regression.density import shifted
 from lbmlib.inference.regression.effects import Regression
@@ -52,9 +53,37 @@ def reported_alpha(model: Model, data: Data, fit: Fit, alpha: Array) -> Array:
         return alpha
     rows, columns = group_levels(model, fit)
     o = rows[:, None] + columns + model.intercept + model.coefficients @ references(data)
-    moved = shifted(model.family, alpha, o)
+    moved = _unbiased(model, fit, shifted(model.family, alpha, o))
     # A block of zeros has the mean 0 at any scale.
     return moved if model.family.shape else np.where(model.family.on_boundary(alpha), alpha, moved)
+
+
+def _unbiased(model: Model, fit: Fit, alpha: Array) -> Array:
+    """Corrects, to first order, for effects that are taken at their modes and are not known.
+
+    With v the variance that is left in a_i + b_j, a Gaussian's variance is v too small. Under a
+    link, eta is too small by v E l''' / (2 information) = -v (mean'' / mean' + 2 h'' / h') / 2,
+    and an average of exp(effect) by the factor exp(v / 2).
+    """
+    unknown = []
+    for side, memberships in zip(model.effects or (), (fit.rows, fit.columns), strict=False):
+        if side.information is not None:
+            weights = memberships * side.information
+            unknown.append(
+                weights @ (1 / (side.information + 1 / side.variance)) / (weights.sum(1) + 1e-300)
+            )
+    if len(unknown) < 2:
+        return alpha
+    v, family = unknown[0][:, None] + unknown[1], model.family
+    if isinstance(family, Gaussian):
+        return alpha / (1 + v / family.quantities(alpha)["variance"])[..., None]
+    assert isinstance(family, OneParameterFamily)
+    link = family.link
+    eta = np.clip(link.of_mean(family.mean(alpha)), *link.ends)
+    h = link.course(eta)
+    # What is left of mean'' / mean': under a log link it is 1, and cancels the average's factor.
+    curvature = -np.tanh(eta / 2) if link.name == "logit" else 0
+    return link.alpha(eta - v * (curvature / 2 + h.bend / h.slope))
 
 
 class Coefficients(NamedTuple):
@@ -114,7 +143,9 @@ def reported(
         jacobian[at[0], at[0]] = along[at] / before
     else:
         # Moving a Gaussian's mean by o adds -2 o alpha_2 to alpha_1.
-        jacobian[at[0], blocks[..., 1]] = (alpha - theta.alpha)[..., 0] / alpha[..., 1]
+        before, after = (family.quantities(values)["mean"] for values in (theta.alpha, alpha))
+        jacobian[at[0], blocks[..., 1]] = -2 * (after - before) / family.scale  # type: ignore[attr-defined]
+        jacobian[blocks] *= (alpha[..., 1] / theta.alpha[..., 1])[..., None, None]
         along[at] = -2 * alpha[..., 1] / family.scale  # type: ignore[attr-defined]
     covariance = jacobian @ covariance @ jacobian.T
     if found:

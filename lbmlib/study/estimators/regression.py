@@ -10,6 +10,7 @@ from lbmlib.families import get_family
 from lbmlib.families.gaussian import Gaussian
 from lbmlib.inference.regression.alternation import searched, ungrouped
 from lbmlib.inference.regression.layering import cells_of
+from lbmlib.inference.regression.levels import with_levels
 from lbmlib.inference.regression.model import Data
 from lbmlib.inference.regression.reporting import coefficients, reported
 from lbmlib.inference.uncertainty.covariance import uncertainty
@@ -45,9 +46,10 @@ def _fitted(problem: Problem, design: Design) -> tuple[Fit, dict[str, Any]]:
     spread, theta = uncertainty(cells, fit), fit.theta
     dispersion = 1.0 if family.shape else float(theta.pi @ spread.dispersion @ theta.rho)
     slopes = coefficients(model, data, fit, dispersion) if covariates else None
+    shared = with_levels(model, fit, slopes, population=False)
     more: dict[str, Any] = {}
     for name in "plug_in", "corrected", "robust":
-        shown, covariance = reported(model, data, fit, getattr(spread, name), slopes)
+        shown, covariance = reported(model, data, fit, getattr(spread, name), shared)
         alpha, jacobian = _on_the_scenarios_scale(shown, model.family, design.fit_family)
         more[name] = jacobian @ covariance @ jacobian.T
     if slopes:
