@@ -49,7 +49,8 @@ class Link:
         slopes = self.mean(knots)[1] / family.variance(alphas)
         middle = slice(knots.size // 4, -knots.size // 4)
         if np.allclose(slopes[middle], slopes[knots.size // 2], 1e-6, 0):  # the canonical link
-            knots, alphas, slopes = (part[middle][[0, -1]] for part in (knots, alphas, slopes))
+            nearest = np.abs(knots).argmin() + np.arange(2)  # to 0, so that no digits are lost
+            knots, alphas, slopes = (part[nearest] for part in (knots, alphas, slopes))
         spline = CubicHermiteSpline(knots, alphas, slopes)
         self._is_even = knots.size > 2 and name != "identity"
         if (

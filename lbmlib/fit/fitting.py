@@ -13,7 +13,8 @@ from tqdm import tqdm
 
 from lbmlib.arrays import Seed
 from lbmlib.families import Family
-from lbmlib.fit.candidates import Candidate, Values, suited
+from lbmlib.families.gaussian import Gaussian
+from lbmlib.fit.candidates import LEAST_FOR_UNITS, Candidate, Values, suited
 from lbmlib.fit.choice import Rival, choose
 from lbmlib.fit.covariates import refuse_collinear
 from lbmlib.fit.tables import Table
@@ -23,11 +24,12 @@ from lbmlib.inference.regression.layering import cells_of
 from lbmlib.inference.regression.model import Data, Model
 from lbmlib.inference.support import SupportError
 from lbmlib.inference.variational.search import Fit, fit_variational
-from lbmlib.inference.variational.selection import Trial, select, without_empty_groups
+from lbmlib.inference.variational.selection import Aims, Trial, select, without_empty_groups
 
 MOST_CLUSTERS = 100  # on one side
 MOST_PARAMETERS = 4000  # over all blocks: intervals decompose a square matrix of this side
 SMALL = 20_000  # cells up to which a dense table is the faster, however many are zeros
+LOUD, SAMPLED_ROWS = 10, 64  # a ratio of columns' ranges, and the rows that they are read from
 THIN = 0.1  # past that size, a table with fewer non-zero cells than this share is faster sparse
 
 
@@ -103,13 +105,29 @@ def _plain(family: Family, data: Data, request: Request) -> Estimate:
     model = by_margins(data, family) if request.effects else Model(adapted(family, data.x))
     rows, columns = _ranges(request, model.family.size, data.x.shape)
     cells = cells_of(model, data)
-    if None not in request.groups:
+    start = _in_common_units(family, data, request)
+    if None not in request.groups and not start:
         fit = fit_variational(cells, rows[0], columns[0], request.seed)
         return Estimate.of(model, cells, without_empty_groups(cells, fit))
     with _progress() as bar:
-        fit, trials = select(cells, rows, columns, request.seed, lambda trial: bar.update())
+        fit, trials = select(
+            cells, rows, columns, request.seed, lambda _: bar.update(), Aims(start)
+        )
     charge = model.charge(cells.shape, cells.observed)
     return Estimate(model, fit, [trial._replace(icl=trial.icl - charge) for trial in trials])
+
+
+def _in_common_units(family: Family, data: Data, request: Request) -> Fit | None:
+    """A start for a Gaussian whose loud columns would drown the rest: a fit of them rescaled."""
+    if not isinstance(family, Gaussian) or issparse(data.x):
+        return None
+    some = family.linear(data.x[:: 1 + len(data.x) // SAMPLED_ROWS])
+    spans = np.fmax.reduce(some) - np.fmin.reduce(some)
+    if len(some) < LEAST_FOR_UNITS or not np.fmax.reduce(spans) > LOUD * np.fmin.reduce(spans) > 0:
+        return None
+    rescaled = (family.linear(data.x) - np.fmin.reduce(some)) / np.where(spans > 0, spans, 1)
+    rescaled -= np.ma.masked_invalid(rescaled).mean(0).filled(0)
+    return _plain(Gaussian(), Data(rescaled), request).fit
 
 
 def _chosen(table: Table, data: Data, request: Request) -> tuple[Estimate, list[Rival], str]:

@@ -129,7 +129,7 @@ def settled(model: Model, data: Data, fit: Fit) -> Estimate:
         same_outliers = True
         if model.outliers:
             count, model = model.outliers.rows.size, outliers.unexplained(model, data, fit)
-            same_outliers = abs(model.outliers.rows.size - count) <= count // 10  # type: ignore[union-attr]
+            same_outliers = abs(model.outliers.rows.size - count) <= count // 25  # type: ignore[union-attr]
         if same_outliers and not (gained and _has_moved(before, fit)):
             break
     assert best

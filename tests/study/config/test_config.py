@@ -39,7 +39,10 @@ WAITING = {
         ({"sizes": [[20, 1]]}, "scenarios.s.sizes.0.1: .* greater than or equal to 2"),
         ({"statements": ["thm-5.2"]}, "scenarios.s.statements: unknown id 'thm-5.2'; did you mean"),
         ({"constants": {"trials": 3}}, "has no constant 'trials'"),
-        ({"family": "bernoulli", "mean": [[0.1, 0.5], [0.4, 0.2]], "degree_spread": 1}, "poisson"),
+        (
+            {"family": "bernoulli", "mean": [[0.1, 0.5], [0.4, 0.2]], "degree_spread": 1},
+            "estimators",
+        ),
         ({"top": {"run": ["t"]}}, "run: unknown scenario 't'"),
         ({"top": {"study": "../up"}}, "study: '../up' cannot be a name"),
         ({"top": {"study": "reference"}}, "study: the name 'reference' is reserved"),
