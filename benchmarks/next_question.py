@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import adjusted_rand_score, confusion_matrix
 from sklearn.model_selection import GridSearchCV, KFold
 
 from lbmlib import LatentBlockModel, get_family
@@ -44,6 +44,8 @@ KINDS = {
     ),
     "gaussian": Kind("gaussian", lambda r, u: r.normal(u), lambda u: u),
 }
+FOUND = 0.8  # an adjusted Rand index, on both sides
+TIE = 0.05  # nats a row
 TERMS = "plain", "effects", "covariate"
 # Tables that the named family does not suit.
 MISFITS: dict[str, tuple[str, str, Callable[[Rng, Array], Array]]] = {
@@ -74,6 +76,9 @@ def truth(rng: Rng, terms: str) -> Truth:
     shape, groups = (rng.integers(40, 150), rng.integers(30, 80)), rng.integers(2, 4, 2)
     z, w = (rng.integers(count, size=size) for count, size in zip(groups, shape, strict=True))
     blocks = rng.normal(0, 1, groups)
+    if terms == "effects":  # groups that differ only in level would be no groups
+        blocks += blocks.mean() - blocks.mean(0) - blocks.mean(1, keepdims=True)
+        blocks *= rng.uniform(0.4, 1) / blocks.std()
     effects = [rng.normal(0, rng.uniform(0.3, 0.8) * (terms == "effects"), size) for size in shape]
     u, given = blocks[z][:, w] + effects[0][:, None] + effects[1], {}
     if terms == "covariate":
@@ -107,15 +112,19 @@ def intervals(rng: Rng, name: str, terms: str) -> dict[str, Any]:
         weights = rng.normal(size=means.shape)
         _, low, high = model.contrast(weights := weights - weights.mean())
         covered.append(low <= np.vdot(weights, means) <= high)
-    trusted = model.to_dataset().trust != "no"
+    labels = model.row_labels_, model.column_labels_
+    found = min(map(adjusted_rand_score, true.labels, labels)) >= FOUND
     values, expected = x[true.hidden], kind.mean(true.u)[true.hidden]
+    of_means = np.mean((cells.mean_low <= expected) & (expected <= cells.mean_high))
     return {
         "family": name,
         "terms": terms,
         "contrast": np.mean(covered),
-        "contrast, trusted": np.mean(covered) if trusted else np.nan,
+        "groups found": found,
+        "contrast, if so": np.mean(covered) if found else np.nan,
         "cell": np.mean((cells.low <= values) & (values <= cells.high)),
-        "cell's mean": np.mean((cells.mean_low <= expected) & (expected <= cells.mean_high)),
+        "cell's mean": of_means,
+        "cell's mean, if so": of_means if found else np.nan,
         "false alarm": not model.check_fit().agrees.all(),
     }
 
@@ -136,11 +145,15 @@ def choice(rng: Rng, terms: str) -> dict[str, Any]:
     model, folds = LatentBlockModel(None, m, "poisson"), KFold(4, shuffle=True, random_state=0)
     search = GridSearchCV(model, grid, cv=folds, refit=False, error_score="raise").fit(x)
     best = search.best_params_
+    tried = pd.DataFrame(search.cv_results_).set_index([f"param_{name}" for name in grid])
+    scores = tried.mean_test_score.xs(best["degree_corrected"], level=1)
+    simplest = scores.index[scores > scores.max() - TIE].min()
     return {
         "terms": terms,
         "too few": best["n_row_clusters"] < g,
         "right": best["n_row_clusters"] == g,
         "too many": best["n_row_clusters"] > g,
+        "right, with ties to the fewest": simplest == g,
         "with effects": best["degree_corrected"],
     }
 

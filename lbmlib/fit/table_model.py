@@ -106,10 +106,10 @@ class TableModel:
         """The check of fit. A loaded fit has the one that it was saved with, if any."""
         from lbmlib.fit.questions.check import Check, check_fit
 
-        dataset = self._estimates()
         if self._result.data.x is None:
+            dataset = self._estimates()
             return Check.from_json(dataset.check) if "check" in dataset.attrs else None
-        self._check = self._check or check_fit(self._result, dataset)
+        self._check = self._check or check_fit(self._result)
         return self._check
 
     def to_dataset(self) -> "xr.Dataset":

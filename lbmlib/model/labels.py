@@ -122,3 +122,12 @@ def adjusted_rand(true: Array, labels: Array, groups: int) -> Array:
     chance = first * second / max(n * (n - 1) / 2, 1)
     room = (first + second) / 2 - chance
     return np.divide(both - chance, room, out=np.ones(count), where=room > 0)
+
+
+def drawn_labels(memberships: Array, count: int, rng: np.random.Generator) -> Array:
+    """`count` labellings (count, n), each item's label drawn from its memberships (n, g)."""
+    uniforms = rng.random((count, len(memberships)))
+    labels = np.zeros(uniforms.shape, int)
+    for below in memberships.cumsum(1).T[:-1]:
+        labels += uniforms > below
+    return labels

@@ -1,26 +1,26 @@
-"""The table beside tables simulated from its fit: a posterior predictive check."""
+"""The table beside tables simulated from its fit."""
 
 import json
 import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import xarray as xr
 from scipy.sparse import issparse
 
 from lbmlib.arrays import Array
 from lbmlib.families.categorical import Categorical
 from lbmlib.families.gaussian import Gaussian
-from lbmlib.fit.draws import Draws, draws
 from lbmlib.fit.fitting import Result
 from lbmlib.fit.questions.prediction import Prediction
 from lbmlib.inference.regression.layering import common_scale, kept_values
+from lbmlib.model.labels import drawn_labels
 
 SIMULATIONS, FEWER, MANY_CELLS = 99, 39, 20_000  # fewer tables are simulated past so many cells
 # A large table is checked on random rows and columns, with about so many non-zero cells.
 NONZERO_CELLS, MOST_CELLS = 10_000, 150_000
 AT_ONCE = 1_000_000
 MATTERS = 0.1  # a difference under this share is no misfit, however surely it is there
+MARGINS = "row margins", "column margins"  # standard deviations, in which half of that matters
 FEW_ZEROS = 0.1  # a smaller share of zeros is judged as if it were this, so that 1% is harmless
 LARGEST = 0.01
 
@@ -49,23 +49,30 @@ class Check(NamedTuple):
         return cls(**fields | {"comparisons": [Comparison(**c) for c in fields["comparisons"]]})
 
 
-def check_fit(result: Result, dataset: xr.Dataset) -> Check:
-    """Each simulated table has the table's own rows, columns, covariates and missing cells."""
-    rng, model = np.random.default_rng(0), result.model
+def check_fit(result: Result) -> Check:
+    """Each simulated table has the table's own rows, columns, covariates and missing cells.
+
+    Its labels and effects are drawn given the table, and its blocks are the estimate's: draws of
+    those are widened for any misfit, and so would hide it.
+    """
+    rng, model, fit = np.random.default_rng(0), result.model, result.fit
     rows, columns = _part(result.data.x, rng)
     x = kept_values(model, result.data.x)[np.ix_(rows, columns)]
     x = x.toarray() if issparse(x) else x
     i, j = (at.ravel() for at in np.broadcast_arrays(rows[:, None], columns))
     count = SIMULATIONS if x.size <= MANY_CELLS else FEWER
-    drawn, prediction = draws(dataset, count, rng), Prediction.of(result, dataset)
+    prediction = Prediction.of(result, np.zeros(model.coefficients.size))
     level = None
     if isinstance(model.family, Categorical):
         level = int(np.argmax([np.sum(x == level) for level in model.family.levels]))
 
     simulated, step = [], AT_ONCE // x.size
     for first in range(0, count, step):
-        some = Draws(*(part[first : first + step] for part in drawn))
-        tables = prediction.drawn(some, i, j, rng).draw(rng).reshape(-1, *x.shape)
+        some = min(step, count - first)
+        z = drawn_labels(fit.rows[:, rows].T, some, rng)[:, :, None]
+        w = drawn_labels(fit.columns[:, columns].T, some, rng)[:, None]
+        alpha = fit.theta.alpha[z, w].reshape(some, x.size, *model.family.shape)
+        tables = prediction.drawn(alpha, i, j, rng).draw(rng).reshape(some, *x.shape)
         simulated.append(_statistics(result, tables, ~np.isnan(x), columns, level))
     observed = _statistics(result, x[None], ~np.isnan(x), columns, level)
     comparisons = [
@@ -101,7 +108,7 @@ def _statistics(
     if isinstance(family, Gaussian):
         tables = common_scale(model, tables, columns)[0]
     filled = np.where(seen, tables, 0)
-    for name, axis in ("row margins", 1), ("column margins", 0):
+    for name, axis in zip(MARGINS, (1, 0), strict=True):
         counts = seen.sum(axis)
         found[name] = (filled.sum(axis + 1)[:, counts > 0] / counts[counts > 0]).std(1)
     if family.can_be_overdispersed:
@@ -115,5 +122,6 @@ def _statistics(
 def _compared(name: str, observed: float, simulated: Array) -> Comparison:
     low, median, high = map(float, np.quantile(simulated, [0, 0.5, 1]))
     scale = min(max(median, FEW_ZEROS), 1 - median) if name == "zeros" else abs(median)
+    scale /= 1 + (name in MARGINS)
     agrees = low <= observed <= high or abs(observed - median) <= MATTERS * scale
     return Comparison(name, observed, median, low, high, bool(agrees))

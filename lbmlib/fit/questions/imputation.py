@@ -18,7 +18,8 @@ from lbmlib.fit.questions.prediction import Prediction
 from lbmlib.fit.tables import Table
 from lbmlib.inference.regression.shrinkage import shrunk
 from lbmlib.inference.storage import stored
-from lbmlib.inference.uncertainty.intervals import LEVEL
+from lbmlib.inference.uncertainty.intervals import LEVEL, Z
+from lbmlib.model.labels import drawn_labels
 
 # One less than multiples of 40, so that two of the sorted draws hold one more 95% of the time.
 DRAW_COUNTS = 999, 199, 39
@@ -42,7 +43,9 @@ class Gaps(NamedTuple):
         if result.data.x is None:
             raise ValueError("a saved fit does not hold the table: pass it, as in impute(table)")
         places = _missing(result.table)
-        return cls(result.table, places, places[1], result, Prediction.of(result, dataset), None)
+        return cls(
+            result.table, places, places[1], result, Prediction.of(result, _errors(dataset)), None
+        )
 
     @classmethod
     def of_new(
@@ -53,10 +56,11 @@ class Gaps(NamedTuple):
         model = shrunk(result.model, result.fit)
         found = new_rows(new, data, result._replace(model=model))
         fit = replace(result.fit, rows=found.memberships)
-        prediction = Prediction.of(result._replace(data=data, model=found.model, fit=fit), dataset)
-        d = data.x.shape[1]
+        errors, d = _errors(dataset), data.x.shape[1]
+        prediction = Prediction.of(result._replace(data=data, model=found.model, fit=fit), errors)
+        # Without the fitted table, the columns' effects are taken as known.
         prediction.variances[1] = (
-            Prediction.of(result, dataset).variances[1] if held else np.zeros(d)
+            Prediction.of(result, errors).variances[1] if held else np.zeros(d)
         )
         order = np.arange(d)[in_order(new.column_names, result.table.column_names, d, "column")]
         places = _missing(new)
@@ -85,12 +89,13 @@ class Gaps(NamedTuple):
         count = next((c for c in DRAW_COUNTS if c * size <= MOST_DRAWN), DRAW_COUNTS[-1])
         drawn = draws(dataset, count, rng)
         if self.memberships is not None:
-            below = self.memberships.cumsum(0)[:-1, None]
-            drawn = drawn._replace(rows=(rng.random((count, below.shape[-1])) > below).sum(0))
+            drawn = drawn._replace(rows=drawn_labels(self.memberships.T, count, rng))
         rank = round((count + 1) * (1 - LEVEL) / 2)
         ends, step = np.empty((4, i.size)), AT_ONCE // count
         for part in (slice(start, start + step) for start in range(0, i.size, step)):
-            laws = self.prediction.drawn(drawn, i[part], j[part], rng)
+            z, w = drawn.rows[:, i[part]], drawn.columns[:, j[part]]
+            alpha = drawn.alpha[np.arange(count)[:, None], z, w]
+            laws = self.prediction.drawn(alpha, i[part], j[part], rng)
             ends[:2, part] = np.sort(laws.draw(rng), 0)[[rank - 1, -rank]]
             ends[2:, part] = np.sort(laws.expected(), 0)[[rank - 1, -rank]]
         return dict(zip(("low", "high", "mean_low", "mean_high"), ends, strict=True))
@@ -117,6 +122,13 @@ def impute(gaps: Gaps, dataset: xr.Dataset, with_uncertainty: bool, seed: Seed) 
     ends["mean_low"] = np.minimum(ends["mean_low"], estimates)
     ends["mean_high"] = np.maximum(ends["mean_high"], estimates)
     return filled, cells.assign(**ends)
+
+
+def _errors(dataset: xr.Dataset) -> Array:
+    """The coefficients' standard errors."""
+    if "coefficient" not in dataset:
+        return np.empty(0)
+    return (dataset["coefficient_high"] - dataset["coefficient_low"]).values / (2 * Z)
 
 
 def _missing(table: Table) -> tuple[Array, Array]:

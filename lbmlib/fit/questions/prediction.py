@@ -3,18 +3,15 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import xarray as xr
 
 from lbmlib.arrays import Array
 from lbmlib.families import OneParameterFamily
 from lbmlib.families.categorical import Categorical
 from lbmlib.families.gaussian import Gaussian
-from lbmlib.fit.draws import Draws
 from lbmlib.fit.fitting import Result
 from lbmlib.inference.regression import density
 from lbmlib.inference.regression.model import Data, Model, Shift
 from lbmlib.inference.regression.shrinkage import effect_variances, shrunk
-from lbmlib.inference.uncertainty.intervals import Z
 
 NODES = 33  # alphas at which E x is summed, in a family whose statistic is not x
 NUDGE = 1e-3  # for a derivative on the link's scale
@@ -59,20 +56,19 @@ class Prediction(NamedTuple):
     errors: Array  # of the coefficients
 
     @classmethod
-    def of(cls, result: Result, dataset: xr.Dataset) -> Self:
+    def of(cls, result: Result, errors: Array) -> Self:
         model, data = shrunk(result.model, result.fit), result.data
         variances = effect_variances(model, data, result.fit)
-        return cls(model, data, Shift.of(model, data), variances, standard_errors(dataset))
+        return cls(model, data, Shift.of(model, data), variances, errors)
 
     def fitted(self, alpha: Array, i: Array, j: Array) -> CellLaws:
         """The cells (i, j), were they in a block of that alpha, at the fitted effects."""
         every = np.broadcast_to(alpha, i.shape + alpha.shape)
         return CellLaws(self.model, every, self.shift.at(i, j), j)
 
-    def drawn(self, draws: Draws, i: Array, j: Array, rng: np.random.Generator) -> CellLaws:
-        """(draws, cells): at each draw's labels and blocks, with effects and coefficients drawn."""
-        count, o = len(draws.alpha), self.shift.at(i, j)
-        alpha = draws.alpha[np.arange(count)[:, None], draws.rows[:, i], draws.columns[:, j]]
+    def drawn(self, alpha: Array, i: Array, j: Array, rng: np.random.Generator) -> CellLaws:
+        """The cells (i, j) at alphas (draws, cells, ...), with effects and coefficients drawn."""
+        count, o = len(alpha), self.shift.at(i, j)
         moved = np.zeros((count, i.size))
         if self.model.effects:
             for variances, index in zip(self.variances, (i, j), strict=True):
@@ -86,12 +82,6 @@ class Prediction(NamedTuple):
             centred = np.broadcast_to(y, self.data.x.shape)[i, j] - y.mean()
             moved += rng.normal(0, error, (count, 1)) * centred
         return CellLaws(self.model, alpha, o + moved, j)
-
-
-def standard_errors(dataset: xr.Dataset) -> Array:
-    if "coefficient" not in dataset:
-        return np.empty(0)
-    return (dataset["coefficient_high"] - dataset["coefficient_low"]).values / (2 * Z)
 
 
 def _widened(family: Any, alpha: Array, variance: float) -> Array:
