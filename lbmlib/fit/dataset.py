@@ -8,20 +8,22 @@ from scipy.special import ndtr
 
 from lbmlib.arrays import Array, one_hot
 from lbmlib.families.categorical import Categorical
-from lbmlib.fit.draws import SIDES, add_draws
-from lbmlib.fit.estimates import BLOCK, Estimates, add_estimates
+from lbmlib.fit.draws import SIDES, draw_variables
+from lbmlib.fit.estimates import BLOCK, Estimates, estimate_variables
 from lbmlib.fit.fitting import Result, level_names
 from lbmlib.fit.misfit import misfit
+from lbmlib.fit.signs import Signs
 from lbmlib.fit.stability import stability
 from lbmlib.fit.stored_model import add_model, model_of, rivals_of
 from lbmlib.fit.tables.table import Table, as_names
-from lbmlib.fit.trust import verdict
+from lbmlib.fit.trust import answer
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.regression.layering import cells_of, kept_values
 from lbmlib.inference.regression.model import Data
 from lbmlib.inference.regression.reporting import coefficients
 from lbmlib.inference.scoring import standardised_residuals
 from lbmlib.inference.uncertainty.covariance import Uncertainty, uncertainty
+from lbmlib.inference.uncertainty.information import Moments
 from lbmlib.inference.uncertainty.posterior import asymptotic, needs_sampler, sampled
 from lbmlib.inference.variational.search import Fit
 from lbmlib.inference.variational.selection import Trial
@@ -33,66 +35,81 @@ NORMAL_SCORES = np.linspace(-2.5, 2.5, 41)
 def to_dataset(result: Result) -> xr.Dataset:
     table, data, model, fit, trials = result[:5]
     cells, family, theta = cells_of(model, data), model.family, fit.theta
-    spread = uncertainty(cells, fit)
-    method = sampled if needs_sampler(fit, spread) else asymptotic
+    moments = Moments.at(cells, fit)
+    spread = uncertainty(cells, fit, moments)
     # A stream of its own: the intervals of a fit are the same whenever they are asked for.
-    posterior = method(cells, fit, spread, np.random.default_rng(0))
-    dispersion = float(spread.pooled_dispersion)
+    rng = np.random.default_rng(0)
+    if needs_sampler(fit, spread):
+        posterior = sampled(cells, fit, spread, rng)
+    else:
+        posterior = asymptotic(cells, fit, moments, spread, rng)
     # A Gaussian's second statistic shows its tails, which leave a coefficient's variance alone.
-    widening = 1.0 if family.shape else dispersion
+    widening = 1.0 if family.shape else float(spread.pooled_dispersion)
     slopes = coefficients(model, data, fit, widening) if data.covariates else None
-    own = Estimates.of(result, spread, posterior, slopes, population=False)
+    own, population = Estimates.of(result, spread, posterior, slopes, population=False), None
+    if model.effects:
+        population = Estimates.of(result, spread, posterior, slopes, population=True)
 
-    dataset = xr.Dataset(coords={"normal_score": NORMAL_SCORES})
+    by_statistic = (*BLOCK, "statistic")[: theta.alpha.ndim]
+    variables = estimate_variables(own, population) | draw_variables(posterior)
+    variables |= {
+        "alpha": (by_statistic, family.in_data_units(own.theta.alpha)),
+        "working_alpha": (by_statistic, theta.alpha),
+        "dispersion": (BLOCK, spread.dispersion),
+        "on_boundary": (BLOCK, _on_boundary(result, spread)),
+        "normal_score": ("normal_score", NORMAL_SCORES),
+    }
     if isinstance(family, Categorical):
         words = as_names(level_names(family.levels, table.levels))
-        dataset.coords["level"] = words if table.levels else list(family.levels)
-    add_model(dataset, result, slopes)
-    population = model.effects and Estimates.of(result, spread, posterior, slopes, population=True)
-    add_estimates(dataset, own, population or None)
-    add_draws(dataset, posterior)
-    by_statistic = (*BLOCK, "statistic")[: theta.alpha.ndim]
-    dataset["alpha"] = by_statistic, family.in_data_units(own.theta.alpha)
-    dataset["working_alpha"] = by_statistic, theta.alpha
-    dataset["dispersion"] = BLOCK, spread.dispersion
-    dataset["on_boundary"] = BLOCK, _on_boundary(result, spread)
+        variables["level"] = "level", words if table.levels else list(family.levels)
     for name, values in zip(Trial._fields, zip(*trials, strict=True), strict=True):
-        dataset[f"search_{name}"] = "trial", list(values)
-
+        variables[f"search_{name}"] = "trial", list(values)
+    attributes = {
+        "words": json.dumps(table.levels or []),
+        "elbo": fit.elbo,
+        "icl": result.icl,
+        "iterations": fit.iterations,
+        "converged": int(fit.converged),
+        "intervals": "sampler" if posterior.diagnostics else "asymptotic",
+        **(posterior.diagnostics._asdict() if posterior.diagnostics else {}),
+        "information_kept": float(spread.information_kept.clip(0)),
+        "pooled_dispersion": float(spread.pooled_dispersion),
+        "fewest_cells": float(spread.cells.min()),
+        "missing_cells": int(cells.missing) - (model.outliers.rows.size if model.outliers else 0),
+        "most_groups": list(result.most_groups),
+        "reading": table.describe(),
+    }
     views = (
-        (table.row_names, cells, fit.rows, fit.columns, theta),
-        (table.column_names, cells.T, fit.columns, fit.rows, theta.transposed()),
+        (table.row_names, fit.rows, moments.row_sums, theta),
+        (table.column_names, fit.columns, moments.column_sums, theta.transposed()),
     )
-    for index, (names, view, working, other, parameters) in enumerate(views):
+    stable = stability(cells, fit)
+    for index, (names, working, sums, parameters) in enumerate(views):
         side, labels, memberships = SIDES[index], fit.labels[index], posterior.memberships[index]
-        dataset.coords[side] = np.arange(labels.size) if names is None else names
-        dataset.coords[BLOCK[index]] = np.arange(len(working))
-        dataset[f"{side}_memberships"] = (side, BLOCK[index]), memberships.T
-        dataset[f"working_{side}_memberships"] = (side, BLOCK[index]), working.T
-        dataset[f"{side}_labels"] = side, labels
-        residuals = _residuals(view, labels, other, parameters.alpha)
-        dataset[f"{side}_residuals"] = "normal_score", np.quantile(residuals, ndtr(NORMAL_SCORES))
-        doubts = 1 - memberships[labels, np.arange(labels.size)]
-        dataset.attrs[f"mislabelled_{side}s"] = float(doubts.sum())
-        dataset.attrs[f"{side}_heterogeneity"] = spread.heterogeneity[index]
-        dataset.attrs[f"worst_{side}_heterogeneity"] = spread.worst_heterogeneity[index]
+        variables |= {
+            side: (side, np.arange(labels.size) if names is None else names),
+            BLOCK[index]: (BLOCK[index], np.arange(len(working))),
+            f"{side}_memberships": ((side, BLOCK[index]), memberships.T),
+            f"working_{side}_memberships": ((side, BLOCK[index]), working.T),
+            f"{side}_labels": (side, labels),
+            f"{side}_residuals": (
+                "normal_score",
+                _residuals(cells, labels, sums, parameters.alpha),
+            ),
+        }
+        attributes |= {
+            f"mislabelled_{side}s": float((1 - memberships[labels, np.arange(labels.size)]).sum()),
+            f"{side}_heterogeneity": spread.heterogeneity[index],
+            f"worst_{side}_heterogeneity": spread.worst_heterogeneity[index],
+            f"{side}_stability": stable[index],
+        }
 
-    dataset.attrs.update(
-        words=json.dumps(table.levels or []),
-        elbo=fit.elbo,
-        icl=result.icl,
-        iterations=fit.iterations,
-        converged=int(fit.converged),
-        information_kept=float(spread.information_kept.clip(0)),
-        pooled_dispersion=dispersion,
-        fewest_cells=float(spread.cells.min()),
-        missing_cells=int(cells.missing) - dataset.sizes.get("outlier", 0),
-        most_groups=list(result.most_groups),
-        reading=table.describe(),
-    )
-    dataset.attrs["row_stability"], dataset.attrs["column_stability"] = stability(cells, fit)
+    # At once, since each later assignment copies the whole dataset.
+    dataset = xr.Dataset(variables, attrs=attributes)
+    add_model(dataset, result, slopes)
     dataset.attrs["misfit"] = misfit(result, dataset)
-    return dataset.assign_attrs(trust=verdict(dataset).answer)
+    dataset.attrs["trust"] = answer(Signs.of(dataset))
+    return dataset
 
 
 def _on_boundary(result: Result, spread: Uncertainty) -> Array:
@@ -106,12 +123,12 @@ def _on_boundary(result: Result, spread: Uncertainty) -> Array:
     return flags
 
 
-def _residuals(cells: Cells, labels: Array, columns: Array, alpha: Array) -> Array:
-    """Each row's sums over the column groups, standardised by what its group expects."""
-    sums = cells.sums(columns)
+def _residuals(cells: Cells, labels: Array, sums: Array, alpha: Array) -> Array:
+    """Quantiles of the rows' sums over column groups, standardised by what their groups expect."""
     residuals = standardised_residuals(cells.scoring, alpha, labels, sums)
     weights = sums[:, -1]
-    return residuals.transpose(0, 2, 1)[weights >= 1e-6 * weights.max()]
+    seen = np.sort(residuals.transpose(0, 2, 1)[weights >= 1e-6 * weights.max()], None)
+    return np.interp(ndtr(NORMAL_SCORES) * (seen.size - 1), np.arange(seen.size), seen)
 
 
 def from_dataset(dataset: xr.Dataset) -> Result:

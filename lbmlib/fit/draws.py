@@ -1,6 +1,7 @@
 """Draws of theta and of the labels, in a fit's dataset and out of it."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -21,15 +22,16 @@ class Draws(NamedTuple):
     columns: Array  # (count, d)
 
 
-def add_draws(dataset: xr.Dataset, posterior: Posterior) -> None:
-    dataset["working_draws"] = ("draw", "working_parameter"), posterior.vectors
-    dataset.attrs["intervals"] = "sampler" if posterior.diagnostics else "asymptotic"
-    if posterior.labels and posterior.diagnostics:
-        dataset.attrs.update(posterior.diagnostics._asdict())
-        spacing = -(-sum(labels.size for labels in posterior.labels) // MOST_LABELS)
-        dataset.coords["label_draw"] = np.arange(len(posterior.vectors))[::spacing]
+def draw_variables(posterior: Posterior) -> dict[str, Any]:
+    variables: dict[str, Any] = {
+        "working_draws": (("draw", "working_parameter"), posterior.vectors)
+    }
+    if posterior.labels:
+        spacing = math.ceil(sum(labels.size for labels in posterior.labels) / MOST_LABELS)
+        variables["label_draw"] = "label_draw", np.arange(len(posterior.vectors))[::spacing]
         for side, labels in zip(SIDES, posterior.labels, strict=True):
-            dataset[f"{side}_label_draws"] = ("label_draw", side), labels[::spacing]
+            variables[f"{side}_label_draws"] = ("label_draw", side), labels[::spacing]
+    return variables
 
 
 def draws(dataset: xr.Dataset, count: int, rng: Seed = 0) -> Draws:

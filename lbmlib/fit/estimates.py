@@ -1,10 +1,9 @@
 """What users read of theta, with intervals, a covariance and draws, as variables of a dataset."""
 
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import xarray as xr
 
 from lbmlib.arrays import Array
 from lbmlib.families import Interval
@@ -96,9 +95,9 @@ def _delta_method(
     return jacobian @ covariance @ jacobian.T + np.diag(unmoved * _end_to_end(draws).var(0))
 
 
-def add_estimates(dataset: xr.Dataset, own: Estimates, population: Estimates | None) -> None:
+def estimate_variables(own: Estimates, population: Estimates | None) -> dict[str, Any]:
     """Without effects the two are one: a block's mean is then the same for any of its rows."""
-    variables: dict[str, tuple[object, ...]] = {}
+    variables: dict[str, Any] = {}
     for name, ends in own.intervals.items():
         dimensions = {"pi": BLOCK[:1], "rho": BLOCK[1:]}.get(name, (*BLOCK, "level"))
         for suffix, end in zip(("", "_low", "_high"), ends, strict=True):
@@ -117,4 +116,4 @@ def add_estimates(dataset: xr.Dataset, own: Estimates, population: Estimates | N
         for name, values in own.draws.items()
         for at in np.ndindex(values[0].shape)
     ]
-    dataset.update(xr.Dataset(variables, dict.fromkeys(MATRIX, np.array(names, dtype=object))))
+    return variables | {axis: (axis, np.array(names, dtype=object)) for axis in MATRIX}

@@ -44,7 +44,10 @@ def misfit(result: Result, dataset: xr.Dataset) -> str:
 
 
 def _is_suspect(dataset: xr.Dataset) -> bool:
-    blocks = dataset.sizes["row_group"] * dataset.sizes["column_group"]
+    # Many blocks are a sign only if a search chose them.
+    blocks = (
+        dataset.sizes["row_group"] * dataset.sizes["column_group"] * (dataset.sizes["trial"] > 1)
+    )
     sizes = [np.bincount(dataset[f"{side}_labels"]) for side in ("row", "column")]
     has_strays = any(side.size > 1 and side.min() < FEW_MEMBERS for side in sizes)
     scatter = dataset.pooled_dispersion, dataset.row_heterogeneity, dataset.column_heterogeneity

@@ -9,7 +9,7 @@ import numpy as np
 from lbmlib.arrays import Array, one_hot
 from lbmlib.compiled import in_threads
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.uncertainty.gibbs import Chain, Labels, Trace, run
+from lbmlib.inference.uncertainty.gibbs import Chain, Half, Labels, Trace, run
 from lbmlib.inference.uncertainty.prior import Prior
 from lbmlib.inference.variational.search import Fit
 from lbmlib.model.labels import align_each
@@ -43,7 +43,9 @@ def sample(
     unit = CHAINS * BATCHES * 2
     each = int(np.clip(most_work / work, FEWEST_DRAWS, MOST_DRAWS)) // unit * unit // CHAINS
     skipped = int(WARM_UP * each)
-    start = Chain.at(cells, fit.theta.alpha, *map(one_hot, fit.labels, fit.theta.groups))
+    rows, columns = map(one_hot, fit.labels, fit.theta.groups)
+    halves = Half(rows, cells.sums(columns)), Half(columns, cells.T.sums(rows))
+    start = Chain.at(cells.scoring.rule(), fit.theta.alpha, *halves)
     prior = Prior.of(cells, start.totals)
     chains = [(deepcopy(start), stream) for stream in rng.spawn(CHAINS)]
     assert cells.layers.packed  # made once, before the threads ask for it

@@ -46,6 +46,10 @@ class Uncertainty(NamedTuple):
     heterogeneity: Array  # (2,): scatter of rows, and of columns, over that of their cells
     worst_heterogeneity: Array  # (2,): the same in one group, where it is significant; else 1
 
+    def of(self, table: int) -> "Uncertainty":
+        """That of one table of a stack."""
+        return Uncertainty(*(stack[table] for stack in self))
+
 
 def theoretical_covariance(family: Family, theta: Parameters, n: int, d: int) -> Array:
     """Proposition 3.1's covariance for an n x d table: (P, P)."""
@@ -66,15 +70,17 @@ def theoretical_covariances(
     return root @ root.mT
 
 
-def uncertainty(cells: Cells, fit: Fit) -> Uncertainty:
-    return Uncertainty(*(stack[0] for stack in uncertainties([cells], [fit])))
+def uncertainty(cells: Cells, fit: Fit, moments: Moments | None = None) -> Uncertainty:
+    return uncertainties([cells], [fit], [moments or Moments.at(cells, fit)]).of(0)
 
 
-def uncertainties(tables: Sequence[Cells], fits: Sequence[Fit]) -> Uncertainty:
+def uncertainties(
+    tables: Sequence[Cells], fits: Sequence[Fit], known: Sequence[Moments] = ()
+) -> Uncertainty:
     """The uncertainty of several fits of one shape at once, stacked on a leading axis."""
     layout, (n, d) = fits[0].theta.layout, tables[0].shape
     vectors = np.array([fit.theta.vector() for fit in fits])
-    moments = Moments(*map(np.array, zip(*map(Moments.at, tables, fits), strict=True)))
+    moments = Moments(*map(np.array, zip(*(known or map(Moments.at, tables, fits)), strict=True)))
     blocks = Whitened.of(moments, tables[0].family, layout.split(vectors)[2])
     observed = observed_information(moments, blocks.of_scores)
     root = _root(layout, vectors, n, d, blocks.roots)

@@ -37,16 +37,12 @@ class Chain(NamedTuple):
     places: Array  # (g, m): with one parameter, where each alpha is in the rule's table
 
     @classmethod
-    def at(cls, cells: Cells, alpha: Array, rows: Array, columns: Array) -> Self:
+    def at(cls, rule: Rule, alpha: Array, rows: Half, columns: Half) -> Self:
         """Memberships must be 0 or 1, unless the labels are to stay as they are."""
-        (g, m), nodes = alpha.shape[:2], cells.scoring.rule().table
-        rows, columns, places = rows.copy(), columns.copy(), np.zeros((g, m))
+        nodes, places = rule.table, np.zeros(alpha.shape[:2])
         if len(nodes):
             places += np.minimum(nodes[:, 0].searchsorted(alpha), len(nodes) - 1.5)
-        layers = cells.layers
-        return cls(
-            Half(rows, layers.row_sums(columns)), Half(columns, layers.column_sums(rows)), places
-        )
+        return cls(rows, columns, places)
 
     @property
     def totals(self) -> Array:

@@ -11,8 +11,8 @@ from lbmlib.inference.cells import Cells
 from lbmlib.inference.scoring import Tempered
 from lbmlib.inference.uncertainty.chains import MOST_DRAWS, WORK, Diagnostics, sample
 from lbmlib.inference.uncertainty.covariance import OVERDISPERSED, Uncertainty
-from lbmlib.inference.uncertainty.gibbs import Chain, Labels, run
-from lbmlib.inference.uncertainty.information import inverse_roots, root_above_one
+from lbmlib.inference.uncertainty.gibbs import Chain, Half, Labels, run
+from lbmlib.inference.uncertainty.information import Moments, inverse_roots, root_above_one
 from lbmlib.inference.uncertainty.prior import Prior
 from lbmlib.inference.variational.search import Fit
 from lbmlib.model.layout import Layout
@@ -71,9 +71,12 @@ def _calibrated(cells: Cells, rows: Labels, variational: Array) -> Array:
     return np.where(weights > 1e-9 * weights.max(), rows.chances, variational)
 
 
-def asymptotic(cells: Cells, fit: Fit, spread: Uncertainty, rng: np.random.Generator) -> Posterior:
+def asymptotic(
+    cells: Cells, fit: Fit, moments: Moments, spread: Uncertainty, rng: np.random.Generator
+) -> Posterior:
     """Draws given the memberships, stretched to the robust covariance. They stay in range."""
-    layout, chain = fit.theta.layout, Chain.at(cells, fit.theta.alpha, fit.rows, fit.columns)
+    halves = Half(fit.rows, moments.row_sums), Half(fit.columns, moments.column_sums)
+    layout, chain = fit.theta.layout, Chain.at(cells.scoring.rule(), fit.theta.alpha, *halves)
     given = run(cells, Prior.of(cells, chain.totals), chain, WARM_UP + MOST_DRAWS, 0, rng).alpha
     proportions = []
     for at, own in (layout.pi, fit.rows), (layout.rho, fit.columns):
