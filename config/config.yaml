@@ -269,20 +269,22 @@ scenarios:
     rho: [0.4, 0.6]
     mean: [[4.5*log(n)/n, 0.9*log(n)/n], [0.9*log(n)/n, 4*log(n)/n]]
     sizes: [[100, 100], [200, 200], [400, 400]]
-    replicates: 500
+    replicates: 1000
     estimators: [variational]
     statements: [beyond-sparse]
   sparse-above:
     <<: *sparse
     description: Means of order log n / n, above the threshold.
     mean: [[11*log(n)/n, 2*log(n)/n], [2*log(n)/n, 9*log(n)/n]]
+    sizes: [[60, 60], [120, 120], [240, 240]]
+    replicates: 800
   speed:
     description: Close sizes, around the one from which intervals cover within 0.01.
     family: gaussian_known_variance
     pi: [0.4, 0.6]
     rho: [0.3, 0.7]
     mean: [[0.5, -0.42], [-0.42, 0.42]]
-    sizes: [[72, 18], [100, 25], [136, 34], [280, 70]]
+    sizes: [[84, 21], [128, 32], [280, 70]]
     replicates: 10000
     estimators: [variational]
     statements: [beyond-speed]

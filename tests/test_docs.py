@@ -11,9 +11,11 @@ import yaml
 
 from lbmlib.families.catalogue import built_in
 from lbmlib.families.formula import FUNCTIONS
-from lbmlib.study.claims.registry import statements
+from lbmlib.study.claims.registry import judge_scenario, statements
 from lbmlib.study.config import loading
 from lbmlib.study.evidence import Evidence
+from lbmlib.study.in_memory import evidence_of
+from lbmlib.study.report.outcomes import as_shown
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -34,6 +36,10 @@ def test_python_examples_run(page, quick_study, tmp_path, monkeypatch, capsys):
     if "PAGE" in names:
         [check] = names["PAGE"].statements[0].checks(Evidence.read(Path("results/quick/bernoulli")))
         assert check.band.estimate[-1] < check.tolerance
+    elif "cultivars" in names:  # what the walk through a fit says of its output
+        found, means = names["cultivars"], names["flavanoids"]["mean"]
+        assert found.shape == (3, 3) and found.max(axis=1).sum() > 0.9 * 178
+        assert (means.max(), means.min()) == pytest.approx((0.8, -1.3), abs=0.15)
     else:
         assert capsys.readouterr().out
 
@@ -43,6 +49,32 @@ def test_the_example_config_and_the_shipped_ones_are_accepted():
     for text, count in (example, 1), ((ROOT / "config/config.yaml").read_bytes(), 31):
         assert len(loading.designs(loading.validated(yaml.safe_load(text)), statements())) == count
     assert loading.validated(loading.read_yaml(ROOT / "config/full.yaml")).replicates > 1000
+
+
+def test_the_walk_through_a_study_reads_what_the_study_gives():
+    [config] = blocks("docs/first-study.md", "yaml")
+    [design] = loading.designs(loading.validated(yaml.safe_load(config)), statements())
+    found = as_shown(judge_scenario(evidence_of(design)))
+    row = r"^\| (\S+) (.*?) \| (\w+) \| (\S+) \(.*?\) \| (\S+) \|"
+    quoted = re.findall(row, PAGES["docs/first-study.md"], re.MULTILINE)
+    assert len(quoted) == 3
+    for statement, check, word, estimate, tolerance in quoted:
+        [seen] = found[(found.statement == statement) & found.check.str.startswith(check)].iloc
+        assert seen.word == word
+        expected = float(estimate), float(tolerance)
+        assert (seen.estimate, seen.tolerance) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_architecture_names_what_exists():
+    for table in re.split(r"\n\| In `", PAGES["docs/architecture.md"])[1:]:
+        folder, cells = (
+            table.split("`")[0],
+            re.findall(r"^\| (`.*?) \|", table.split("\n\n")[0], re.M),
+        )
+        for first, *others in (re.findall("`(.*?)`", cell) for cell in cells):
+            assert (path := ROOT / folder / first).exists(), first
+            for name in others:
+                assert (path.parent / name).exists() or (ROOT / folder / name).exists(), name
 
 
 def test_the_config_page_is_the_schemas():

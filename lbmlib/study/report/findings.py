@@ -10,7 +10,7 @@ from lbmlib.inference.uncertainty.intervals import LEVEL
 from lbmlib.study.claims.registry import pages, tested_in
 from lbmlib.study.claims.summary import headline
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.report.outcomes import CAUGHT, Outcome, outcomes
+from lbmlib.study.report.outcomes import CAUGHT, Outcome, outcomes, worst
 from lbmlib.study.verdicts import CONTRADICTED, INCONCLUSIVE
 
 NORMALITY = {"prop-3.1": "with the labels known", "thm-6.2": "for the variational estimator"}
@@ -47,6 +47,7 @@ def findings(verdicts: pd.DataFrame, scenarios: Iterable[Evidence]) -> list[Find
         *_normality(paper),
         *_contradictions(paper, found),
         *_intervals(verdicts),
+        *_other_estimators(verdicts),
         *_own(found, scenarios),
         *_controls(verdicts),
     ]
@@ -57,6 +58,15 @@ def _headline(verdicts: pd.DataFrame) -> Iterator[Finding]:
     parts = [f"{count} {words}" for count, words in zip(counts, HEADLINE, strict=True) if count]
     if parts:
         yield Finding("The paper", f"Of {sum(counts)} statements tested: {'; '.join(parts)}.")
+
+
+def _other_estimators(verdicts: pd.DataFrame) -> Iterator[Finding]:
+    rows = verdicts[verdicts.statement == "beyond-estimators"]
+    for name, own in rows.groupby([check.partition(":")[0] for check in rows.check]):
+        words = own.groupby("scenario", sort=False).word.agg(worst)
+        parts = [f"{word} in {listed(list(same.index))}" for word, same in words.groupby(words)]
+        text = f"Its normal limit is {'; '.join(parts[::-1])}."
+        yield Finding(f"The estimator {name}", text, "beyond-estimators")
 
 
 def _own(found: Sequence[Outcome], scenarios: Iterable[Evidence]) -> Iterator[Finding]:

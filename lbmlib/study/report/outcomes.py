@@ -23,6 +23,11 @@ def as_shown(checks: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(word=word, surprise=surprise)
 
 
+def worst(words: pd.Series) -> str:
+    """One contradiction refutes a statement; one control that passes discredits the test."""
+    return next(word for word in _WORST_FIRST if (words == word).any())
+
+
 class Outcome(NamedTuple):
     """One statement's checks in one role: as stated, corrected, or control."""
 
@@ -33,8 +38,7 @@ class Outcome(NamedTuple):
 
     @property
     def word(self) -> str:
-        """One contradiction refutes a statement; one control that passes discredits the test."""
-        return next(word for word in _WORST_FIRST if (self.rows.word == word).any())
+        return worst(self.rows.word)
 
     @property
     def wording(self) -> str:

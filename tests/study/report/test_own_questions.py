@@ -1,5 +1,7 @@
 """The report of a user's own study: a sweep, an estimator that fails, other numbers of groups."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -42,7 +44,7 @@ def study_of(designs_of, evidence_of, tmp_path, monkeypatch):
 def test_a_sweep_has_curves_and_failures_are_shown(study_of, legible, tmp_path):
     estimators = ["variational", "mine"]
     found, checks, folders = study_of(
-        **SWEEP, estimators=estimators, statements=["beyond-recovery"]
+        **SWEEP, estimators=estimators, statements=["beyond-estimators"]
     )
     by_size, by_estimator = (placed.chart for placed in charts_of("sweeps", checks, folders))
     legible(by_size), legible(by_estimator)
@@ -57,6 +59,7 @@ def test_a_sweep_has_curves_and_failures_are_shown(study_of, legible, tmp_path):
     failed = sum(int(e.along("failed", "mine").sum()) for e in found.values())
     front = (tmp_path / "index.html").read_text(encoding="utf-8")
     assert failed and f"mine failed on {failed} of 120 matrices" in front
+    assert re.search("The estimator mine.*contradicted in s@gap=2", front, re.S)
     assert "s.gap.sweep_by_estimator.png" in front and "scenarios/s%40gap%3D0.5.html" in front
     page = (tmp_path / "scenarios/s@gap=0.5.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;no&lt;/b&gt; luck" in page and "sweep_by_size.png" in page

@@ -128,11 +128,13 @@ def checks(evidence: Evidence) -> Iterator[Check]:
 
 
 def finding(evidence: Evidence) -> str:
-    right, _, too_many = (each.sum(1) / evidence.counts for each in choices(evidence).values())
+    chosen = choices(evidence)
+    right = chosen["the true numbers"].sum(1) / evidence.counts
+    too_many = chosen["too many"].sum() / evidence.counts.sum()
     first, last = ("{} × {}".format(*evidence.sizes[at]) for at in (0, -1))
     return (
         f"ICL chooses the true numbers in {right[0]:.0%} of tables at {first} and {right[-1]:.0%} "
-        f"at {last}; it chooses too many in at most {max(too_many):.1%}."
+        f"at {last}; it chooses too many in {too_many:.1%} of all."
     )
 
 

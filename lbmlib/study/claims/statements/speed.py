@@ -73,7 +73,8 @@ def predicted_shortfall(evidence: Evidence) -> Array:
 
 def shortfall(evidence: Evidence) -> Band:
     covered = wald_covered(evidence, "variational", "plug_in")[..., evidence.layout.alpha]
-    return verdicts.shortfall(evidence.cut(covered.mean(2)), LEVEL, len(evidence.sizes))
+    # The shortfall falls with size, so where pointwise bands cross a level is itself an interval.
+    return verdicts.shortfall(evidence.cut(covered.mean(2)), LEVEL)
 
 
 def crossing(evidence: Evidence, values: Array, level: float) -> float:
