@@ -127,4 +127,11 @@ def installed(tmp_path_factory):
     subprocess.run([*pip, "install", "--no-deps", "--no-index", *folder.glob("*.whl")], check=True)
     [packages] = folder.glob("env/lib/python*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    # Compiled kernels are borrowed too. Numba accepts them if their sources' times are the same.
+    for source in ROOT.glob("lbmlib/**/*.py"):
+        copied = packages / source.relative_to(ROOT)
+        shutil.copystat(source, copied)
+        for kernel in source.parent.glob(f"__pycache__/{source.stem}.*.nb?"):
+            (copied.parent / "__pycache__").mkdir(exist_ok=True)
+            shutil.copy(kernel, copied.parent / "__pycache__")
     return folder / "env/bin/lbmlib"

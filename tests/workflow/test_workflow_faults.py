@@ -102,13 +102,17 @@ def test_lbmlib_fit_says_in_one_line_that_the_disk_is_full(tmp_path):
     # The report is larger than fit.nc, and would meet the limit first.
     program = """
 import resource, sys
-from lbmlib import LatentBlockModel, cli
-LatentBlockModel.save_report = lambda *_: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+from lbmlib import cli
+from lbmlib.fit.table_model import TableModel
+limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+TableModel.report = lambda *_, **__: limit() or ""
 sys.exit(cli.main("fit table.csv --family poisson --max-clusters 2 --out out".split()))
 """
     run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert run.returncode == 1
-    assert re.fullmatch(rb"lbmlib: could not write \S+fit.nc: is the disk full.*\n", run.stderr)
+    last = run.stderr.splitlines()[-1]  # a slow fit shows its progress first
+    assert re.fullmatch(rb"lbmlib: could not write \S+fit.nc: is the disk full.*", last)
+    assert b"Traceback" not in run.stderr
     assert not list((tmp_path / "out").iterdir())
 
 
@@ -123,6 +127,15 @@ def test_a_failed_job_logs_its_replicate_and_a_command_that_fails_the_same_way(n
     command = advice.removeprefix("Rerun it alone with: ")
     alone = subprocess.run(command, shell=True, cwd=study.folder, capture_output=True, text=True)
     assert alone.stderr.splitlines()[-1] == error
+
+
+@pytest.mark.parametrize(("options", "cap"), [([], 1), (["--resources", "processors=7"], 7)])
+def test_the_cap_on_processors_follows_the_affinity_unless_one_is_given(resumed, options, cap):
+    def one_processor():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    output = resumed.run("--touch", "--force", WAITS, "-p", *options, preexec_fn=one_processor)
+    assert re.search(rf"Provided resources: processors\D+{cap}\b", output)
 
 
 def test_a_refusal_has_no_traceback_and_writes_nothing(new_study):
