@@ -3,9 +3,10 @@
     python benchmarks/trust.py [--seed 2] [--settings 8] [--tables 20] [--keep FILE]
 
 Each kind of table gets so many settings, and each setting so many tables: half of them are fitted
-with the true numbers of groups, and half with those that ICL chooses. A true block is covered if
-the interval of the fitted block that holds most of it covers its mean. So a fit that merges two
-groups misses at least one. `--keep` stores the fits' signs, and reads them if the file is there.
+with the true numbers of groups, and half with those that ICL chooses. Where those are other
+numbers, an interval "covers" if it holds the average true mean of its own cells. It covers
+"strictly" if it holds the mean of each true block that lies mostly in it, which a merger of two
+groups seldom does. `--keep` stores the fits' signs, and reads them if the file is there.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from scipy.stats import binom
 from trust_cases import DATA, KINDS, REAL, Setting, fitted, invented
 
 from lbmlib import LatentBlockModel
+from lbmlib.arrays import one_hot
 from lbmlib.fit.signs import Signs
 from lbmlib.fit.trust import answer
 from lbmlib.model.labels import adjusted_rand
@@ -40,6 +42,12 @@ def matching(true: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return groups
 
 
+def covered(fit: Any, name: str, truth: np.ndarray, blocks: Any) -> np.ndarray:
+    """Whether each block's interval holds the truth; of several levels, the share that do."""
+    low, high = (fit[f"{name}_{end}"].values[blocks] for end in ("low", "high"))
+    return ((low - 1e-8 <= truth) & (truth <= high + 1e-8)).reshape(*truth.shape[:2], -1).mean(2)
+
+
 def trial(setting: Setting, is_given: bool, rng: np.random.Generator) -> dict[str, Any]:
     table = setting.draw(rng)
     groups = table.truths["mean"].shape[:2]
@@ -50,16 +58,18 @@ def trial(setting: Setting, is_given: bool, rng: np.random.Generator) -> dict[st
     found = {"seconds": time.process_time() - began, "signs": Signs.of(fit)._asdict()}
     labels = model.row_labels_, model.column_labels_
     s, t = map(matching, table.labels, labels)
+    has_numbers = fit["mean"].shape[:2] == groups
     for name, truth in table.truths.items():
-        low, high = (fit[f"{name}_{end}"].values[s][:, t] for end in ("low", "high"))
-        if low.shape != truth.shape:  # a level that never came up
-            low = high = truth + np.nan
-        found[name] = ((low - 1e-8 <= truth) & (truth <= high + 1e-8)).reshape(*groups, -1).mean(2)
+        found[name] = covered(fit, name, truth, np.ix_(s, t))
+    found["covers"] = found["mean"].mean()
+    if not has_numbers:
+        rows, columns = (one_hot(own, own.max() + 1) / np.bincount(own)[:, None] for own in labels)
+        averages = np.einsum("ki,ij...,lj->kl...", rows, table.cells, columns, optimize=True)
+        found["covers"] = covered(fit, "mean", averages, ...).mean()
     agreement = min(
         adjusted_rand(true[None], own[None], 20)[0]
         for true, own in zip(table.labels, labels, strict=True)
     )
-    has_numbers = fit["mean"].shape[:2] == groups
     if has_numbers and setting.is_right:
         right = s[table.labels[0], None] == np.arange(groups[0])
         for name in "row_memberships", "working_row_memberships":
@@ -92,14 +102,17 @@ def by_answer(fits: pd.DataFrame) -> pd.Series:
     for name in *PROMISED, "no":
         own = fits[fits["answer"] == name]
         found[f"{name}: share"] = len(own) / len(fits)
-        found[f"{name}: covers"] = own["mean"].map(np.mean).mean()
+        found[f"{name}: covers"] = own["covers"].mean()
+        found[f"{name}: strictly"] = own["mean"].map(np.mean).mean()
     return pd.Series(found)
 
 
 def blocks(fits: pd.DataFrame) -> pd.DataFrame:
     """For each block of each setting: the chance of so few hits, were the promise just kept."""
     rows = []
-    for (kind, index, name), own in fits.groupby(["kind", "setting", "answer"]):
+    for (kind, index, name), own in fits[fits["has_numbers"]].groupby(
+        ["kind", "setting", "answer"]
+    ):
         for hits in np.sum(own["mean"].tolist(), 0).ravel() if name in PROMISED else ():
             chance = binom.cdf(np.ceil(hits - 1e-9), len(own), PROMISED[name])
             rows.append((kind, index, name, len(own), hits / len(own), chance))

@@ -23,6 +23,7 @@ class Table(NamedTuple):
     x: Array
     labels: tuple[Array, Array]
     truths: dict[str, Array]  # (g, m), by the dataset's name for it
+    cells: Array  # (n, d): what each cell adds to the true mean of a block that holds it
     covariates: dict[str, Array] | None = None
 
 
@@ -161,7 +162,9 @@ def invented(kind: Kind, law: Law, rng: Rng) -> Setting:
         if kind.with_effects:
             own = law.mean(eta + level(a, z, g)[:, None] + level(b, w, m))
             truths = {"mean": own, "population_mean": population if is_factor else law.mean(eta)}
-        return Table(x, (z, w), truths, {"y": y} if kind.with_covariate else None)
+        is_plain = not (kind.with_effects or kind.with_covariate)
+        cells = law.mean(u) if is_plain else truths["mean"][z][:, w]
+        return Table(x, (z, w), truths, cells, {"y": y} if kind.with_covariate else None)
 
     return Setting(draw, law.family, kind.with_effects, kind.is_right)
 
@@ -175,7 +178,7 @@ def _labels(shares: Array, count: int, rng: Rng) -> Array:
 REAL = {
     "fungus_tree": ("bernoulli", False),
     "housevotes": ("bernoulli", False),
-    "zoo": ("categorical", False),
+    "zoo": ("bernoulli", False),
     "mite": (NEGATIVE_BINOMIAL.family, True),
     "tree_tree": ("poisson", False),
     "memmott1999": ("bernoulli", False),
@@ -195,6 +198,6 @@ def fitted(name: str) -> Setting:
 
     def draw(rng: Rng) -> Table:
         x = density.draw(result.model, shift, alpha, *grid(missing.shape), rng)
-        return Table(np.where(missing, np.nan, x), (z, w), {"mean": means})
+        return Table(np.where(missing, np.nan, x), (z, w), {"mean": means}, means[z][:, w])
 
     return Setting(draw, family, with_effects, True)

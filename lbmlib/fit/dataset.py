@@ -19,12 +19,14 @@ from lbmlib.fit.tables.table import Table, as_names
 from lbmlib.fit.trust import answer
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.regression.layering import cells_of, kept_values
+from lbmlib.inference.regression.levels import informed
 from lbmlib.inference.regression.model import Data
-from lbmlib.inference.regression.reporting import coefficients
+from lbmlib.inference.regression.reporting import coefficients, group_levels
 from lbmlib.inference.scoring import standardised_residuals
 from lbmlib.inference.uncertainty.covariance import Uncertainty, uncertainty
 from lbmlib.inference.uncertainty.information import Moments
 from lbmlib.inference.uncertainty.posterior import asymptotic, needs_sampler, sampled
+from lbmlib.inference.uncertainty.scatter import overlap
 from lbmlib.inference.variational.search import Fit
 from lbmlib.inference.variational.selection import Trial
 from lbmlib.model.parameters import Parameters
@@ -46,9 +48,10 @@ def to_dataset(result: Result) -> xr.Dataset:
     # A Gaussian's second statistic shows its tails, which leave a coefficient's variance alone.
     widening = 1.0 if family.shape else float(spread.pooled_dispersion)
     slopes = coefficients(model, data, fit, widening) if data.covariates else None
-    own, population = Estimates.of(result, spread, posterior, slopes, population=False), None
+    levelled = result._replace(fit=informed(model, fit, posterior.memberships))
+    own, population = Estimates.of(levelled, spread, posterior, slopes, population=False), None
     if model.effects:
-        population = Estimates.of(result, spread, posterior, slopes, population=True)
+        population = Estimates.of(levelled, spread, posterior, slopes, population=True)
 
     by_statistic = (*BLOCK, "statistic")[: theta.alpha.ndim]
     variables = estimate_variables(own, population) | draw_variables(posterior)
@@ -101,12 +104,13 @@ def to_dataset(result: Result) -> xr.Dataset:
             f"mislabelled_{side}s": float((1 - memberships[labels, np.arange(labels.size)]).sum()),
             f"{side}_heterogeneity": spread.heterogeneity[index],
             f"worst_{side}_heterogeneity": spread.worst_heterogeneity[index],
+            f"{side}_overlap": overlap(cells.scoring, parameters, labels, sums),
             f"{side}_stability": stable[index],
         }
 
     # At once, since each later assignment copies the whole dataset.
     dataset = xr.Dataset(variables, attrs=attributes)
-    add_model(dataset, result, slopes)
+    add_model(dataset, result, slopes, group_levels(model, levelled.fit))
     dataset.attrs["misfit"] = misfit(result, dataset)
     dataset.attrs["trust"] = answer(Signs.of(dataset))
     return dataset

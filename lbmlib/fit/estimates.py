@@ -1,6 +1,5 @@
 """What users read of theta, with intervals, a covariance and draws, as variables of a dataset."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -40,12 +39,11 @@ class Estimates(NamedTuple):
     ) -> Self:
         model, fit, family = result.model, result.fit, result.family
         groups, layout = fit.theta.groups, fit.theta.layout
-        calibrated = replace(fit, rows=posterior.memberships[0], columns=posterior.memberships[1])
-        shared = with_levels(model, calibrated, slopes, population)
+        shared = with_levels(model, fit, slopes, population)
         theta, covariance = reported(model, result.data, fit, spread.robust, shared)
 
         vectors = posterior.vectors.copy()
-        alpha = reported_alpha(model, result.data, calibrated, layout.split(vectors)[2])
+        alpha = reported_alpha(model, result.data, fit, layout.split(vectors)[2])
         if shared:
             alpha = shifted(family, alpha, _draw_shifts(shared, len(alpha)))
         vectors[:, layout.alpha] = alpha.reshape(len(alpha), -1)

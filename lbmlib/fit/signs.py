@@ -14,9 +14,12 @@ class Signs(NamedTuple):
     surer_side: float  # the expected share of wrong labels, on the side that has fewer
     other_side: float
     worst_group: float  # the largest share of one group's members that belong elsewhere
+    overlap: float  # the like, from the scatter that is seen and not from the model
     r_hat: float  # 1 if nothing was sampled
     is_sampled: bool
     dispersion: float
+    has_variance: bool  # of its own in each block, so that dispersion is a matter of tails
+    pooled_heterogeneity: float
     heterogeneity: float  # in the most restless group of rows or of columns
     smallest_group: int
     fewest_cells: float  # in a block
@@ -54,9 +57,12 @@ class Signs(NamedTuple):
             surer_side=surer,
             other_side=other,
             worst_group=max(doubts, default=0),
+            overlap=max(attrs.get(f"{side}_overlap", 0) for side in SIDES),
             r_hat=attrs.get("r_hat", 1),
             is_sampled=attrs.get("intervals") == "sampler",
             dispersion=attrs["pooled_dispersion"],
+            has_variance="variance" in fit,
+            pooled_heterogeneity=max(attrs[f"{side}_heterogeneity"] for side in SIDES),
             heterogeneity=max(
                 attrs.get(f"worst_{side}_heterogeneity", attrs[f"{side}_heterogeneity"])
                 for side in SIDES
@@ -66,7 +72,7 @@ class Signs(NamedTuple):
             cells=cells,
             rival=icl[~is_own].max(initial=-math.inf) - icl.max(),
             finer=bic[is_finer].max(initial=-math.inf) - bic[icl.argmax()],
-            is_undivided=(groups[0] == 1 < g.max()) or (groups[1] == 1 < m.max()),
+            is_undivided=1 in groups,
             cells_per_effect=cells / max(n, d) if "row_effect" in fit else math.inf,
             stability=min(attrs.get(f"{side}_stability", 1) for side in SIDES),
             misfit=bool(attrs.get("misfit")),

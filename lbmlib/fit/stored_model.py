@@ -6,14 +6,13 @@ import math
 import numpy as np
 import xarray as xr
 
-from lbmlib.arrays import finite_log
+from lbmlib.arrays import Array, finite_log
 from lbmlib.families.catalogue import family_from_data, family_to_data
 from lbmlib.fit.choice import Rival, describe
 from lbmlib.fit.fitting import Result
 from lbmlib.inference.regression.model import NO_CELLS, Model, Outliers, SideEffects, Units
 from lbmlib.inference.regression.reporting import (
     Coefficients,
-    group_levels,
     multiplies,
     references,
 )
@@ -21,7 +20,10 @@ from lbmlib.inference.regression.reporting import (
 SIDES = "row", "column"
 
 
-def add_model(dataset: xr.Dataset, result: Result, coefficients: Coefficients | None) -> None:
+def add_model(
+    dataset: xr.Dataset, result: Result, coefficients: Coefficients | None, levels: list[Array]
+) -> None:
+    """`levels` are the groups' average effects, which the blocks' means already hold."""
     model, fit, family = result.model, result.fit, result.model.family
     dataset.attrs.update(
         model=describe(model),
@@ -35,7 +37,6 @@ def add_model(dataset: xr.Dataset, result: Result, coefficients: Coefficients | 
         has_offset = result.data.offset is not None
         dataset.attrs.update(link=family.link_name or "log", offset=int(has_offset))
         dataset.attrs["working_intercept"] = model.intercept
-    levels = group_levels(model, fit)
     for side, own, level, labels in zip(
         SIDES, model.effects or (), levels, fit.labels, strict=False
     ):

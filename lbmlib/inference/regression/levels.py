@@ -5,14 +5,41 @@ were drawn from, the level is also the mean of a small sample.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from lbmlib.arrays import Array
+from lbmlib.arrays import Array, finite_log
 from lbmlib.inference.regression.model import Model
 from lbmlib.inference.regression.reporting import Coefficients, group_levels, multiplies
+from lbmlib.inference.steps import posterior
 from lbmlib.inference.uncertainty.scatter import POOLED_ITEMS, STUDENT
 from lbmlib.inference.variational.search import Fit
+
+EM_STEPS = 10
+LEAST_KEPT = 0.1  # the share of the information on a level that doubtful members are taken to leave
+
+
+def informed(model: Model, fit: Fit, memberships: tuple[Array, Array]) -> Fit:
+    """The fit with the memberships by which levels are to be averaged.
+
+    A fit's labels ignore the effects, so a doubtful row of a high group lends its level to a low
+    one. Here the effects are a mixture, with a mean for each group and one variance, fitted by EM:
+
+        tau_ik in proportion to memberships_ik N(a_i; mean_k, variance).
+    """
+    if not model.effects:
+        return fit
+    sides = []
+    for effects, prior in zip(model.effects, memberships, strict=True):
+        tau = prior
+        for _ in range(EM_STEPS):
+            means = tau @ effects.values / (tau.sum(1) + 1e-300)
+            squares = (effects.values - means[:, None]) ** 2
+            variance = (tau * squares).sum(0).mean() + 1e-300
+            tau = posterior(finite_log(prior) - squares / (2 * variance))[0]
+        sides.append(tau)
+    return replace(fit, rows=sides[0], columns=sides[1])
 
 
 def with_levels(
@@ -27,7 +54,10 @@ def with_levels(
         gaps = effects.values - levels[:, None]
         squares = (np.expm1(np.minimum(gaps, 30)) if multiplies(model) else gaps) ** 2
         sizes = np.maximum(memberships.sum(1), 1)
-        variances.append((memberships * (1 - memberships) * squares).sum(1) / sizes**2)
+        # By Louis's identity, doubtful members take this much from a group's sum of squares.
+        lost = (memberships * (1 - memberships) * squares).sum(1)
+        whole = (memberships * squares).sum(1)
+        variances.append(lost / sizes**2 / np.maximum(1 - lost / (whole + 1e-300), LEAST_KEPT))
         if effects.information is not None:
             # A block's eta absorbs the effects' errors as weighted by information, not as averaged.
             averaged = memberships * (np.exp(np.minimum(gaps, 30)) if multiplies(model) else 1)
@@ -38,7 +68,7 @@ def with_levels(
             # Shrinking takes from the effects' variance as much as it leaves unknown of each.
             is_shrunk = math.isfinite(effects.variance)
             unknown = max(effects.variance - effects.values.var(), 0) if is_shrunk else 0
-            variances[-1] += _of_sample_mean((memberships * squares).sum(1), sizes, unknown)
+            variances[-1] += _of_sample_mean(whole, sizes, unknown)
     on_blocks = np.hstack([np.eye(g).repeat(m, 0), np.tile(np.eye(m), (g, 1))]).reshape(g, m, -1)
     slopes = slopes or Coefficients(np.empty((0, 0)), np.empty((g, m, 0)))
     count = len(slopes.covariance)
