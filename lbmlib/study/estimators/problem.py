@@ -38,6 +38,9 @@ def record(problems: Sequence[Problem], fits: Sequence[Fit], **more: Array) -> R
     ])  # fmt: skip
     if "plug_in" not in more:
         more["plug_in"] = theoretical_covariances(family, layout, estimates, *shape)
+        # Proposition 3.1 counts every cell, but a missing one says nothing of its block.
+        observed = np.array([problem.cells.observed for problem in problems]) / np.prod(shape)
+        more["plug_in"][:, layout.alpha, layout.alpha] /= observed[:, None, None]
     rows = np.array([fit.rows for fit in fits]).argmax(1)
     columns = np.array([fit.columns for fit in fits]).argmax(1)
     return more | {

@@ -79,7 +79,12 @@ def _own(found: Sequence[Outcome], scenarios: Iterable[Evidence]) -> Iterator[Fi
     for outcome in found:
         id, finding = outcome.statement.id, outcome.statement.finding
         if finding and outcome.role == "as stated":
-            said = " ".join(dict.fromkeys(finding(testing[id][end]) for end in (0, -1)))
+            ends = {each.design.name: each for each in (testing[id][0], testing[id][-1])}
+            # The points of a sweep would otherwise read alike.
+            said = " ".join(
+                f"({name}) " * bool(each.design.point) + finding(each)
+                for name, each in ends.items()
+            )
             yield Finding(titles[id], f"{said} The prediction is {outcome.word}.", id)
 
 

@@ -72,3 +72,12 @@ def test_other_numbers_of_groups_are_drawn_without_errors_of_theta(grid, study_o
     [placed] = [placed for topic in topics for placed in charts_of(topic, checks, folders)]
     legible(placed.chart)
     assert placed.name == ("s.phase_diagram" if grid else "s.recovery")
+
+
+def test_a_sweep_of_sizes_has_one_curve_through_them(study_of):
+    swept = {"sweep": {"side": [10, 20, 30]}, "sizes": [["side", "side"]]}
+    _, checks, folders = study_of(
+        **swept, estimators=["variational"], statements=["beyond-recovery"]
+    )
+    [placed] = charts_of("sweeps", checks, folders)
+    assert [list(curve.x) for curve in placed.chart.panels[0].series] == [[10, 20, 30]]

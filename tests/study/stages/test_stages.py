@@ -79,3 +79,10 @@ def test_a_drawn_replicate_follows_the_model(design_of):
     assert np.isnan(x).mean() == pytest.approx(0.25, abs=0.01)
     theta = lbmlib.complete_estimate(x, "poisson", z, w, (2, 2))
     np.testing.assert_allclose(np.exp(theta.alpha), [[6, 1], [2, 4]], rtol=0.04)
+
+
+def test_plug_in_errors_count_only_the_cells_that_are_there(design_of, evidence_of):
+    design = design_of(missing=0.6, sizes=[[40, 40]], replicates=300, estimators=["complete"])
+    evidence = evidence_of(design)
+    z = evidence.errors("complete") / evidence.along("plug_in_se", "complete")
+    assert np.allclose(z[0].std(0), 1, atol=0.15)  # the blocks' would be 1 / sqrt(0.4)

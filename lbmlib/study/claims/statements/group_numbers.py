@@ -131,11 +131,11 @@ def finding(evidence: Evidence) -> str:
     chosen = choices(evidence)
     right = chosen["the true numbers"].sum(1) / evidence.counts
     too_many = chosen["too many"].sum() / evidence.counts.sum()
-    first, last = ("{} × {}".format(*evidence.sizes[at]) for at in (0, -1))
-    return (
-        f"ICL chooses the true numbers in {right[0]:.0%} of tables at {first} and {right[-1]:.0%} "
-        f"at {last}; it chooses too many in {too_many:.1%} of all."
-    )
+    ends = [
+        f"{right[at]:.0%} of tables at {evidence.sizes[at, 0]} × {evidence.sizes[at, 1]}"
+        for at in sorted({0, len(right) - 1})
+    ]
+    return f"ICL chooses the true numbers in {' and '.join(ends)}, and too many in {too_many:.1%}."
 
 
 def _has_papers_model(design: Design) -> bool:

@@ -24,7 +24,8 @@ def _standardised(evidence: Evidence, estimator: str) -> Array:
     if evidence.design.is_in_paper:
         return evidence.whiten(errors)
     method = "robust" if estimator == "variational" else "plug_in"
-    return (errors / evidence.along(f"{method}_se", estimator))[..., evidence.free]
+    standard_errors = evidence.along(f"{method}_se", estimator)
+    return errors[..., evidence.free] / standard_errors[..., evidence.free]
 
 
 def _ranks(count: int) -> tuple[Array, Array]:

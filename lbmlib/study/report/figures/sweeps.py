@@ -54,6 +54,7 @@ def _points(evidence: Evidence) -> Iterator[pd.DataFrame]:
     for estimator in evidence.design.estimators:
         for quantity, series in _measures(evidence, estimator).items():
             columns: dict[str, Any] = {"estimator": estimator, "quantity": quantity, "size": sizes}
+            columns["step"] = [f"size {step + 1} of the path" for step in range(len(sizes))]
             columns |= {"y": series.y, "low": series.low, "high": series.high}
             yield pd.DataFrame(columns | {"point": [evidence.design.point] * len(sizes)})
 
@@ -87,9 +88,12 @@ def charts(checks: pd.DataFrame, scenarios: Sequence[Path]) -> Iterator[Placed]:
             first[evidence.design.scenario] = foremost(evidence)
     for scenario, parts in tables.items():
         points = pd.concat(parts, ignore_index=True)
-        # Paths that theory extends can end at different sizes; all of them have the first.
-        counts = points.groupby("size", sort=False).size()
-        size, estimator = counts.index[counts == counts.max()][-1], first[scenario]
+        # Paths that theory extends can end at different sizes, and a sweep of sizes shares none.
+        values = points.point.map(str)
+        if values.groupby(points["size"]).nunique().max() < values.nunique():
+            points["size"] = points.step
+        shared = values.groupby(points["size"], sort=False).nunique() == values.nunique()
+        size, estimator = shared.index[shared][-1], first[scenario]
         views = {"size": (estimator, points[points.estimator == estimator])}
         views["estimator"] = (f"at {size}", points[points["size"] == size])
         several = [by for by in views if points[by].nunique() > 1] or ["size"]
