@@ -19,32 +19,24 @@ from lbmlib.inference.vectors import (
 )
 from lbmlib.model.parameters import Parameters
 
-# No membership falls below exp(FLOOR), so an emptied group keeps finite parameters.
-FLOOR = -60.0
+FLOOR = -60.0  # the log of the least membership that is not taken for 0
 
 
 def block_totals(rows: Array, sums: Array) -> Array:
-    """Totals (..., g, m, R) from memberships (..., g, n) and sums (..., m, R, n)."""
-    flat = sums.reshape(*sums.shape[:-3], -1, sums.shape[-1])
-    return (rows @ flat.mT).reshape(*rows.shape[:-1], *sums.shape[-3:-1])
+    """Each block's total of each layer (g, m, R), from memberships (g, n) and sums (m, R, n)."""
+    return totals_of(np.ascontiguousarray(rows, float), sums)
 
 
-def row_scores(terms: Array, log_pi: Array, sums: Array) -> Array:
-    """log p(row i, z_i = k) up to log b: (..., g, n), from coefficients (..., g, m, R)."""
-    flat = sums.reshape(*sums.shape[:-3], -1, sums.shape[-1])
-    scores = terms.reshape(*terms.shape[:-2], -1) @ flat
-    scores += log_pi[..., None]
-    return scores
+def row_scores(coefficients: Array, log_pi: Array, sums: Array) -> Array:
+    """log p(row i, z_i = k) but for log b (g, n), from coefficients (g, m, R) and those sums."""
+    return np.tensordot(coefficients, sums) + log_pi[:, None]
 
 
-def posterior(scores: Array) -> tuple[Array, Array]:
-    """Overwrites scores (..., g, n) with memberships. Also gives their log-evidence (...)."""
-    top = scores.max(-2, keepdims=True)
-    scores -= top
-    np.exp(np.maximum(scores, FLOOR, out=scores), out=scores)
-    total = scores.sum(-2, keepdims=True)
-    scores /= total
-    return scores, (top + np.log(total)).sum((-2, -1))
+def posterior(scores: Array) -> tuple[Array, float]:
+    """Memberships in proportion to exp(scores) (g, n), and the log of all their normalisers."""
+    g, each_alone = len(scores), np.eye(len(scores))[..., None]
+    rows, evidence = e_step(np.ascontiguousarray(scores)[:, None], each_alone, np.zeros(g), 1)
+    return rows, float(evidence[0])
 
 
 @kernel
@@ -123,7 +115,7 @@ def _estimate(
 
 @kernel
 def totals_of(rows: Array, sums: Array) -> Array:
-    """Each block's total of each layer (g, m, R), from memberships (g, n) and sums (m, R, n)."""
+    """The loop of `block_totals`."""
     totals = np.empty((len(rows), len(sums), sums.shape[1]))
     for k in range(len(rows)):
         for l in range(len(sums)):

@@ -11,7 +11,8 @@ import numpy as np
 from lbmlib.arrays import Array, finite_log, labellings, log_sum_exp, one_hot
 from lbmlib.compiled import kernel
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.likelihood.particles import outset, run_filter
+from lbmlib.inference.likelihood.guide import outset
+from lbmlib.inference.likelihood.particles import run_filter
 from lbmlib.inference.steps import e_step
 from lbmlib.inference.vectors import add_multiple, copy, zeros
 from lbmlib.model.parameters import Parameters

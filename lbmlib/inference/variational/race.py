@@ -9,6 +9,7 @@ from lbmlib.compiled import in_threads, inner, kernel, leaf, threads
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.packed import Packed
 from lbmlib.inference.rule import Rule
+from lbmlib.inference.steps import FLOOR
 from lbmlib.inference.variational.ascent import Field, Start, field_of, iterate
 from lbmlib.inference.vectors import argmax, dot, fill
 
@@ -20,7 +21,7 @@ ALIKE = 0.05  # groups whose memberships differ by this share are taken for the 
 CREEPING = 0.4  # a start that repeats this share of its last gain gets momentum
 MOMENTUM = 0.8
 SURVIVING = 0.6  # of the challengers to a known optimum, the share left after each iteration
-ROUGH_FLOOR, FLOOR = -7.0, -60.0  # logs of the least memberships, in screening and in finishing
+ROUGH_FLOOR = -7.0  # the log of the least membership in screening
 THREADED = 1_000_000  # stored values from which each start repays a thread
 RUNNING, STOPPED = -1, -2
 NO_MEMBERSHIPS, NO_SUMS = np.empty((0, 0)), np.empty((0, 0, 0))
