@@ -176,5 +176,12 @@ def _allowing_for(scatter: Array, weights: Array, cells: Cells, theta: Parameter
     means = cells.family.mean(theta.alpha)
     excess = (weights * means * (dispersion(scatter) - 1)).sum()
     successes = float((weights * means**2).sum() / max(excess, 1e-6))
-    wider = cast(OneParameterFamily, get_family("negative_binomial"))
-    return Canonical(wider.with_constants(successes=successes), scoring.centre, scoring.mean)
+    wider = _negative_binomial(round(math.log(successes, SUCCESSES_STEP)))
+    return Canonical(wider, scoring.centre, scoring.mean)
+
+
+@lru_cache(maxsize=8)
+def _negative_binomial(steps: int) -> Family:
+    """Its successes lie on a grid, because tabulating a family takes longer than ten fits."""
+    family = cast(OneParameterFamily, get_family("negative_binomial"))
+    return family.with_constants(successes=SUCCESSES_STEP**steps)
