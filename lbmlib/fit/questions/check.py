@@ -111,6 +111,8 @@ def _statistics(
     for name, axis in zip(MARGINS, (1, 0), strict=True):
         counts = seen.sum(axis)
         found[name] = (filled.sum(axis + 1)[:, counts > 0] / counts[counts > 0]).std(1)
+    if model.units:
+        del found["column margins"]  # each column's centre was fitted to it
     if family.can_be_overdispersed:
         cells = tables[:, seen]
         top = math.ceil(LARGEST * cells.shape[1])

@@ -80,7 +80,7 @@ def _integrated(
     An effect moves all of a row's blocks alike, so the layers' sums (m, R, n) give its likelihood.
     """
     is_linear = bool(model.family.shape) or model.family.link_name == "identity"
-    nudge = NUDGE * (math.sqrt(variance) if is_linear else 1)
+    nudge: Array | float = NUDGE * (math.sqrt(variance) if is_linear else 1)
 
     def height(a: Array) -> Array:
         terms = cells.scoring.coefficients(shifted(model.family, alpha, a[:, None]))
@@ -92,6 +92,7 @@ def _integrated(
         precision = np.maximum((2 * here - below - above) / nudge**2, 1 / variance)
         step = np.clip((above - below) / (2 * nudge * precision), -limit, limit)
         a = a + step
+        nudge = np.minimum(nudge, precision**-0.5)  # a wider one would miss a sharp peak
         if (step**2 * precision).max() < 0.01:
             break
     return a, height(a) - np.log(variance * precision) / 2
