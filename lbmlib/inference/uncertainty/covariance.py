@@ -1,7 +1,9 @@
 """Covariances of the estimate (pi, rho, alpha), in the order of its `Layout`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -31,6 +33,7 @@ from lbmlib.model.parameters import Parameters
 LEAST_INFORMATION = 0.02  # share of the complete information that any direction is left with
 OVERDISPERSED = 1.2  # a dispersion past which the labels' uncertainty is worked out again
 CAUTIOUS_ROUNDS, CAUTIOUS_ITERATIONS = 2, 30  # the refit only has to show the size of a bias
+SUCCESSES_STEP = 1.1  # a factor: within 5% of the estimate is near enough for that
 
 
 class Uncertainty(NamedTuple):
