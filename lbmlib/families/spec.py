@@ -52,7 +52,7 @@ class FamilySpec(Section):
     sampler: dict[str, Formula] | None = Field(
         None,
         description="`distribution`, a name in scipy.stats, and its arguments as formulas in "
-        "alpha. Without it, draws invert the density numerically.",
+        "alpha. Without it, and in a study, draws invert the density.",
     )
 
     @model_validator(mode="after")
