@@ -168,8 +168,9 @@ scenarios:
     sizes: [[16, 16], [32, 32], [64, 64], [128, 128], [256, 256]]
     grid: true
     replicates: 200
+    sampler_replicates: 60
     estimators: [variational]
-    statements: [beyond-recovery]
+    statements: [beyond-recovery, beyond-sampler]
   slow-drift: &drift
     description: The separation shrinks as n^(−1/4), slowly enough.
     family: gaussian_known_variance

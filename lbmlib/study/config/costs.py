@@ -12,6 +12,7 @@ from lbmlib.study.config.design import Design
 CHUNK_BYTES = 64e6  # a job holds its matrices twice, beside 300 MB of libraries
 MARGIN = 20  # a cluster kills a job that outlasts its request
 SEARCHED = 10  # a search by ICL, in fits
+SAMPLED = 20  # a run of the sampler, likewise
 FUNCTION = 0.02  # seconds: a guess at one call of an estimator of the user's
 JOBS_AT_ONCE = 16  # for the peak of temporary files
 MOST_CHUNKS = 50_000  # past this, Snakemake takes minutes and gigabytes to plan
@@ -52,7 +53,8 @@ def _seconds_to_fit(design: Design, n: int, d: int) -> float:
 
 def of_chunk(design: Design, n: int, d: int, replicates: int) -> Cost:
     memory = 2 * replicates * sum(_stored(design, n, d)) + 40.0 * n * d
-    return _cost(memory, replicates * _seconds_to_fit(design, n, d))
+    sampled = SAMPLED * min(replicates, design.sampler_replicates)
+    return _cost(memory, (replicates + sampled) * _seconds_to_fit(design, n, d))
 
 
 def of_simulation(design: Design, n: int, d: int, replicates: int) -> Cost:

@@ -34,6 +34,7 @@ class Design:
     estimate: list[str] = field(default_factory=list)
     functions: dict[str, str] = field(default_factory=dict)  # the estimators that are the user's
     fit_groups: list[int] | Literal["icl"] | None = None  # if not the true numbers
+    sampler_replicates: int = 0  # of each size, that also get the sampler's intervals
     point: dict[str, float] = field(default_factory=dict)  # of a sweep, which `name` ends with
     # The rest changes no replicate's numbers.
     replicates: int = 0  # at the largest size
@@ -55,6 +56,7 @@ class Design:
     def for_probes(self) -> "Design":
         """Without what the probes do not depend on, so that changing that reruns none."""
         fewer = replace(self, estimators=[], replicates=0, smaller_replicates=None)
+        fewer = replace(fewer, sampler_replicates=0)
         return replace(
             fewer, functions={}, fit_groups=None, statements=None, description="", config={}
         )
@@ -76,6 +78,7 @@ class Design:
             missing=missing,
             missing_by_size=None,
             probe_replicates=0,
+            sampler_replicates=self.sampler_replicates * ("variational" in self.estimators),
         )
 
     def cells(self) -> list["Design"]:
@@ -90,6 +93,7 @@ class Design:
     def modules(self) -> list[str]:
         """Those of `estimators` that fitting imports by name."""
         names = ["function" if name in self.functions else name for name in self.estimators]
+        names += ["sampler"] * bool(self.sampler_replicates)
         return names + ["choice"] * (self.fit_groups == "icl") + ["regression"] * self.is_regression
 
     @property

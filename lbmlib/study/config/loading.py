@@ -176,12 +176,18 @@ def _design(config: Config, name: str, point: Point, statement_ids: list[str]) -
         point=point,
         config=written,
         **scenario.model_dump(include={"degree_spread", "coefficient", "estimate"}),
-        **scenario.model_dump(include={"grid", "statements", "description"}),
+        **scenario.model_dump(include={"grid", "statements", "description", "sampler_replicates"}),
     )
     if design.is_regression and (estimators != ["variational"] or fitted or scenario.fit_groups):
         raise ConfigError(
             f"{key}.estimators: with such effects, a coefficient or estimated constants, give "
             "`estimators: [variational]`, and neither fit_family nor fit_groups"
+        )
+    is_plain = not (design.is_regression or design.degree_spread or scenario.fit_groups)
+    if design.sampler_replicates and not (is_plain and "variational" in estimators):
+        raise ConfigError(
+            f"{key}.sampler_replicates: it needs the estimator `variational`, and none of "
+            "fit_groups, degree_spread, coefficient and estimate"
         )
     design = on_its_path(design, theta_at, partial(_missing, scenario, key), scenario, config)
     with about(f"{key}.fit_groups"):

@@ -90,6 +90,9 @@ class Scenario(Section):
     probe_replicates: Annotated[Count, Field(ge=2)] = Field(
         200, description="How many of them also get the costly likelihood measurements."
     )
+    sampler_replicates: Annotated[
+        int, BeforeValidator(lambda value: number(value)), Field(ge=0)
+    ] = Field(0, description="How many at each size also get the Gibbs sampler's intervals.")
     estimators: list[Name] = Field(
         list(ESTIMATORS),
         min_length=1,

@@ -12,7 +12,8 @@ from lbmlib.model.parameters import Parameters
 from lbmlib.study.config.design import MATRIX
 
 METHODS = ("plug_in", "corrected", "robust")
-OF_THETA = ("estimate", "row_labels", "column_labels", *METHODS)  # what `aligned` reads
+ENDS = "sampler_low", "sampler_high"
+OF_THETA = ("estimate", "row_labels", "column_labels", *METHODS, *ENDS)  # what `aligned` reads
 
 
 class Variable(NamedTuple):
@@ -80,7 +81,17 @@ def aligned(
         found[f"{method}_covariance"] = Variable(MATRIX, covariances)
         if method == "robust":
             found |= shares_covered(estimates, covariances, family, truth)
+    if ENDS[0] in fit:
+        low, high = (fit[end][replicate, s[:, :, None], t[:, None, :]] for end in ENDS)
+        shares = _holds(low, family.quantities(truth.alpha)["mean"], high).mean(1)
+        found["sampler_covered"] = Variable((), shares)
     return found
+
+
+def _holds(low: Array, true: Array, high: Array) -> Array:
+    """1 or 0 for each interval of each replicate, or NaN where there is none: (replicates, -1)."""
+    holds = np.where(np.isnan(low + high), np.nan, (low <= true) & (true <= high))
+    return holds.reshape(len(low), true.size)
 
 
 def shares_covered(
@@ -92,8 +103,7 @@ def shares_covered(
     true = quantities(family, truth.groups, truth.vector())
     hits = {}
     for name, (_, low, high) in intervals(family, truth.groups, estimates, covariances).items():
-        holds = np.where(np.isnan(low + high), np.nan, (low <= true[name]) & (true[name] <= high))
-        hits[name] = holds.reshape(len(estimates), -1)
+        hits[name] = _holds(low, true[name], high)
     proportions = np.hstack([hits.pop("pi"), hits.pop("rho")])
     return {
         "proportions_covered": Variable((), proportions.mean(1)),

@@ -26,6 +26,8 @@ DIMENSIONS = {
     "plug_in": MATRIX,
     "corrected": MATRIX,
     "robust": MATRIX,
+    "sampler_low": ("row_group", "column_group", "level"),
+    "sampler_high": ("row_group", "column_group", "level"),
     "fitted_pi": ("fitted_row_group",),
     "fitted_rho": ("fitted_column_group",),
     "fitted_alpha": ("fitted_row_group", "fitted_column_group", "statistic"),
@@ -63,6 +65,9 @@ def estimate(design: Design, samples: Sample, replicates: Sequence[int]) -> dict
             records[name] = run(problems, samples.row_labels, samples.column_labels)
         else:
             records[name] = with_any_groups(run, blind, design) if design.fit_groups else run(blind)
+    if design.sampler_replicates:
+        wanted = [replicate < design.sampler_replicates for replicate in replicates]
+        records["variational"] |= _module("sampler").intervals(problems, wanted)
     return records
 
 

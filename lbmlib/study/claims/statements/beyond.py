@@ -94,10 +94,10 @@ def _default_intervals(evidence: Evidence) -> Iterator[Check]:
         evidence.along(f"{part}_covered", "variational") for part in ("blocks", "proportions")
     )
     for name, intervals, covered in (
-        ("lbmlib's intervals, blocks", "lbmlib's 95% intervals for the blocks", blocks),
+        ("lbmlib's intervals, blocks", "lbmlib's asymptotic 95% intervals for the blocks", blocks),
         (
             "lbmlib's intervals, all",
-            "lbmlib's 95% intervals, blocks and proportions alike",
+            "lbmlib's asymptotic 95% intervals, blocks and proportions",
             (blocks + proportions) / 2,
         ),
     ):
@@ -189,9 +189,9 @@ PAGE = Page(
             groups to be mislabelled, and on the other side 3% of each group, or 20% of one with 200
             members. Every group must expect five members, and every block ten events. Otherwise
             nothing is claimed, and coverage can fall below 0.8.""",
-            "Wald intervals with each variance, and the score intervals that lbmlib gives by "
-            "default, which also allow for over-dispersion. The claim is tested at the largest "
-            "size, and at every size that meets its condition while labels are still wrong.",
+            "Wald intervals with each variance, and the score intervals that lbmlib gives where "
+            "labels are sure, which also allow for over-dispersion. The claim is tested at the "
+            "largest size, and at every size that meets its condition while labels are still wrong.",
             intervals,
             IN_PAPER + with_estimators("variational"),
         ),

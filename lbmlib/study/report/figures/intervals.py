@@ -42,7 +42,9 @@ def coverages(evidence: Evidence) -> dict[str, Array]:
     found = {f"{name}, plug-in": wald(name, "plug_in") for name in evidence.design.estimators}
     if "variational" in evidence.design.estimators:
         found["variational, label-corrected"] = wald("variational", "corrected")
-        found["variational, lbmlib's"] = evidence.along("blocks_covered", "variational")
+        found["variational, robust"] = evidence.along("blocks_covered", "variational")
+    if evidence.design.sampler_replicates:
+        found["Gibbs sampler"] = evidence.along("sampler_covered", "variational")
     return found
 
 
@@ -187,5 +189,7 @@ PLOTS = [
     Plot(coverage, ("thm-6.2", "beyond-intervals", "beyond-extensions"), _has_intervals),
     Plot(recovery, ("thm-6.1", "thm-6.2", "beyond-recovery"), _on_a_path),
     Plot(gaps, ("thm-6.1", "thm-6.2"), _has_three),
-    Plot(phase_diagram, ("beyond-recovery",), lambda evidence: evidence.design.grid),
+    Plot(
+        phase_diagram, ("beyond-recovery", "beyond-sampler"), lambda evidence: evidence.design.grid
+    ),
 ]
