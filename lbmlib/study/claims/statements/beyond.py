@@ -191,7 +191,7 @@ PAGE = Page(
             nothing is claimed, and coverage can fall below 0.8.""",
             "Wald intervals with each variance, and the score intervals that lbmlib gives where "
             "labels are sure, which also allow for over-dispersion. The claim is tested at the "
-            "largest size, and at every size that meets its condition while labels are still wrong.",
+            "largest size, and at each size that meets its condition while labels are still wrong.",
             intervals,
             IN_PAPER + with_estimators("variational"),
         ),
