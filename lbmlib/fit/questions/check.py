@@ -56,10 +56,12 @@ def check_fit(result: Result) -> Check:
     those are widened for any misfit, and so would hide it.
     """
     rng, model, fit = np.random.default_rng(0), result.model, result.fit
-    rows, columns = _part(result.data.x, rng)
-    x = kept_values(model, result.data.x)[np.ix_(rows, columns)]
+    kept = kept_values(model, result.data.x)
+    rows, columns = _part(kept, rng)
+    x = kept[np.ix_(rows, columns)]
     x = x.toarray() if issparse(x) else x
-    i, j = (at.ravel() for at in np.broadcast_arrays(rows[:, None], columns))
+    seen = ~np.isnan(x)
+    i, j = np.nonzero(seen)
     count = SIMULATIONS if x.size <= MANY_CELLS else FEWER
     prediction = Prediction.of(result, np.zeros(model.coefficients.size))
     level = None
@@ -69,12 +71,14 @@ def check_fit(result: Result) -> Check:
     simulated, step = [], AT_ONCE // x.size
     for first in range(0, count, step):
         some = min(step, count - first)
-        z = drawn_labels(fit.rows[:, rows].T, some, rng)[:, :, None]
-        w = drawn_labels(fit.columns[:, columns].T, some, rng)[:, None]
-        alpha = fit.theta.alpha[z, w].reshape(some, x.size, *model.family.shape)
-        tables = prediction.drawn(alpha, i, j, rng).draw(rng).reshape(some, *x.shape)
-        simulated.append(_statistics(result, tables, ~np.isnan(x), columns, level))
-    observed = _statistics(result, x[None], ~np.isnan(x), columns, level)
+        z = drawn_labels(fit.rows[:, rows].T, some, rng)[:, i]
+        w = drawn_labels(fit.columns[:, columns].T, some, rng)[:, j]
+        tables = np.full((some, *x.shape), np.nan)
+        tables[:, i, j] = prediction.drawn(fit.theta.alpha[z, w], rows[i], columns[j], rng).draw(
+            rng
+        )
+        simulated.append(_statistics(result, tables, seen, columns, level))
+    observed = _statistics(result, x[None], seen, columns, level)
     comparisons = [
         _compared(name, float(value[0]), np.concatenate([part[name] for part in simulated]))
         for name, value in observed.items()
@@ -89,7 +93,10 @@ def _part(x: Any, rng: np.random.Generator) -> tuple[Array, Array]:
     cells = min(NONZERO_CELLS * n * d // max(nonzero, 1), MOST_CELLS)
     width = min(d, max(math.isqrt(cells), cells // n))
     height = min(n, cells // width)
-    return np.sort(rng.choice(n, height, False)), np.sort(rng.choice(d, width, False))
+    # It holds one observed cell at least, however few there are.
+    first = (0, 0) if issparse(x) else divmod(int(np.isnan(x).argmin()), d)
+    rows, columns = rng.choice(n, height, False), rng.choice(d, width, False)
+    return np.union1d(rows, first[0]), np.union1d(columns, first[1])
 
 
 def _statistics(
