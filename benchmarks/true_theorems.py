@@ -5,6 +5,7 @@ sides and few or many replicates. All of the statements that apply are tested in
 """
 
 import argparse
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -39,7 +40,7 @@ PARETO = {
 }
 KINDS = ("plain", "rare group", "near symmetry", "faint block", "weak", "symmetric")
 PATHS: list[list[float]] = [[4, 2, 1], [2, 1], [2, 1.4, 1]]  # what the sides are divided by
-WORK = 1.5e7  # cells times replicates, at the largest size
+WORK = 600  # replicates at the largest size, for variational EM with 2 x 2 groups
 
 
 def scenario(index: int, seed: int) -> dict[str, Any]:
@@ -63,8 +64,8 @@ def scenario(index: int, seed: int) -> dict[str, Any]:
     d = int(np.clip(n * 2 ** rng.uniform(-1.5, 1.5), 16, 220))
     steps = PATHS[rng.integers(len(PATHS))]
     estimators = ["complete", "variational", "mle"][: rng.choice([1, 2, 3, 3])]
-    cost = n * d * {1: 0.15, 2: 1, 3: 3}[len(estimators)] * pi.size * rho.size / 4
-    replicates = int(np.clip(WORK / cost, 200, 10_000))
+    cost = {1: 0.2, 2: 1, 3: 2}[len(estimators)] * np.sqrt(pi.size * rho.size / 4)
+    replicates = int(WORK / cost)
     return {
         "description": kind,
         "family": family,
@@ -74,8 +75,8 @@ def scenario(index: int, seed: int) -> dict[str, Any]:
         "sizes": [[int(n / step), int(d / step)] for step in steps],
         "estimators": estimators,
         "replicates": replicates,
-        "smaller_replicates": max(replicates // 4, 100),
-        "probe_replicates": 40,
+        "smaller_replicates": replicates // 4,
+        "probe_replicates": 20,
     }
 
 
@@ -104,6 +105,7 @@ def main() -> None:
         scenarios.update(set((found := wrong(rows)).verdict))
         if len(found):
             print(found[[*registry.VERDICT_COLUMNS, "allowance"]].to_string(), flush=True)
+        print(rows.scenario.iloc[0], end=" ", file=sys.stderr, flush=True)
     print(f"Checks of true statements: {dict(checks)}")
     print(f"Of {options.count} scenarios, {scenarios[CONTRADICTED]} contradict something true,")
     print(f"and {scenarios[SUPPORTED]} support something false.")

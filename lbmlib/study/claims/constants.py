@@ -43,6 +43,11 @@ class Constants(NamedTuple):
     def diameter(self) -> float:
         return float(np.ptp(self.alphas))
 
+    def stepped(self, steps: Array) -> Array:
+        """Each alpha (A, 1, 1) plus each step; NaN where rounding would swallow the step."""
+        start = self.alphas[:, None, None]
+        return np.where(np.abs(steps) > 1e-7 * np.abs(start), start + steps, np.nan)
+
     def tilts(self) -> tuple[Array, Array]:
         """Deviations e of a mean of N cells, and the exponents I of their tails exp(-N I).
 
@@ -50,7 +55,7 @@ class Constants(NamedTuple):
         alpha). Both are (A, 2 K, 1), so that they broadcast over kappa.
         """
         start = self.alphas[:, None, None]
-        tilted = start + np.concatenate([-self.kappas, self.kappas])[:, None]
+        tilted = self.stepped(np.concatenate([-self.kappas, self.kappas])[:, None])
         deviations = np.abs(self.family.mean(tilted) - self.family.mean(start))
         return deviations, self.family.kl(tilted, start)
 

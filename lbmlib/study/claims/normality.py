@@ -207,8 +207,11 @@ def rates(evidence: Evidence, z: Draws, estimator: str, slower: float = 0) -> It
     if slopes := dict(_slopes(evidence, z, first)):
         yield check("rates", "log n, log d or log nd", list(slopes.values()))
     # Alpha has more parameters and a longer range, so its slope is known several times better.
+    # That helps only if the first size is near enough to the limit.
     if estimator == "complete" and "alpha" in slopes:
-        yield check("rate of α", "log nd", [slopes["alpha"]])
+        sharper = check("rate of α", "log nd", [slopes["alpha"]])
+        if sharper.allowance(evidence.obstacles[first]) < sharper.tolerance / 2:
+            yield sharper
 
 
 def normal_law(evidence: Evidence, estimator: str) -> Iterator[Check]:

@@ -1,5 +1,6 @@
 """What a statement and its checks are made of."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -12,7 +13,7 @@ from lbmlib.study.claims import allowances
 from lbmlib.study.claims.allowances import Allowance
 from lbmlib.study.config.design import Design
 from lbmlib.study.evidence import Evidence
-from lbmlib.study.prospects import leaves_theory
+from lbmlib.study.prospects import leaves_theory, rounding
 from lbmlib.study.verdicts import (
     CONTRADICTED,
     SUPPORTED,
@@ -93,7 +94,7 @@ def inequality(name: str, what: str, ratio: Array | float | Band) -> Check:
     return Check(
         name,
         f"{what} At most 1; the lower, the looser.",
-        ratio if isinstance(ratio, Band) else exactly(np.max(ratio)),
+        ratio if isinstance(ratio, Band) else exactly(np.nanmax(ratio)),
         1 + ROUNDING,
         "fact",
         quantity="left side / bound",
@@ -143,6 +144,12 @@ KEEPS_H4: Needs = (
 )
 WITH_GROUPS: Needs = (
     Need(lambda design: min(design.groups) >= 2, "it needs two groups or more on each side"),
+)
+PRECISE: Needs = (
+    Need(
+        lambda design: rounding(design, math.prod(design.sizes[-1])) < 1e-4,
+        "its log-likelihoods are too large to compare within 0.001: rescale or centre the cells",
+    ),
 )
 
 

@@ -125,7 +125,7 @@ def _shares_wrong(
 ) -> Array:
     """For draws from the posterior, the larger of the shares of wrong rows and wrong columns."""
     _, weights, row_posteriors = posterior.given(theta)
-    chosen = rng.choice(weights.size, DRAWS, p=weights)
+    chosen = rng.choice(weights.size, DRAWS, p=weights / weights.sum())
     uniforms = rng.random((DRAWS, 1, sample.row_labels.size))
     rows = (row_posteriors[chosen].cumsum(1)[:, :-1] < uniforms).sum(1)
     sides = zip(sample[1:], (rows, posterior.labels[chosen]), theta.groups, strict=True)

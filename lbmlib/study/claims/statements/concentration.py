@@ -24,8 +24,9 @@ LONGEST_TILT = 6
 
 def sub_exponential(evidence: Evidence) -> Iterator[Check]:
     family, alphas, kappas, variances = constants = Constants.of(evidence.design)
-    steps, start = STEPS[:, None] * kappas, alphas[:, None, None]
-    ratios = family.kl(start, start + steps) / (variances * steps**2 / 2)
+    start = alphas[:, None, None]
+    end = constants.stepped(STEPS[:, None] * kappas)
+    ratios = family.kl(start, end) / (variances * (end - start) ** 2 / 2)
     what = "The largest centred log moment generating function, over its quadratic bound."
     yield inequality("generating function", what, ratios)
     deviations, exact = constants.tilts()

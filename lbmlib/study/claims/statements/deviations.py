@@ -86,7 +86,8 @@ def _contamination(evidence: Evidence, members: float) -> float:
     """
     alpha, family = evidence.thetas[-1].alpha, evidence.family
     ends = np.array([alpha.min(), alpha.max()])
-    mixed = family.natural((members * family.mean(ends) + family.mean(ends[::-1])) / (members + 1))
+    own, joining = family.mean(ends), family.mean(ends[::-1])
+    mixed = family.natural(own + (joining - own) / (members + 1))
     return -math.log(np.abs(mixed - ends[::-1]).min() / np.ptp(ends))
 
 
@@ -116,6 +117,8 @@ def _small_deviation(evidence: Evidence, name: str, units: str) -> Iterator[Chec
                 return math.inf
             return 0.1 + _contamination(evidence, found.members) / span
 
+        if allowance(evidence.obstacles[-SLOPE_SIZES]) > 0.5:
+            return  # the slope would tell of the small groups, and the bound above must do
         _, _, half = verdicts.largest(np.zeros(1), errors[-1:], count)
         yield Check(
             "it shrinks",

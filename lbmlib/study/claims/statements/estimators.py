@@ -13,6 +13,7 @@ from lbmlib.study.claims import allowances, law, normality
 from lbmlib.study.claims.statement import (
     IN_PAPER,
     NEARLY_WRONG,
+    PRECISE,
     Check,
     Page,
     Statement,
@@ -162,7 +163,10 @@ PAGE = Page(
             "The MLE is EM on the exact posterior, held as 128 weighted labellings, from the "
             "variational estimate. " + ALIGNED,
             maximum_likelihood,
-            IN_PAPER + with_estimators("complete", "mle") + with_symmetries(MOST_SYMMETRIES),
+            IN_PAPER
+            + PRECISE
+            + with_estimators("complete", "mle")
+            + with_symmetries(MOST_SYMMETRIES),
             restated=True,
             remark=r"""This fails when $\theta^*$ is symmetric. By the sum form of Theorem 5.1,
             the likelihood is then locally a sum of unit Gaussian bumps, one at each mirror image
@@ -185,7 +189,7 @@ PAGE = Page(
             from our copy; these bounds, from its proof, are tested in its place.""",
             ALIGNED + " The bounds are checked where the scenario also tests Theorem 5.1.",
             variational,
-            IN_PAPER + with_estimators("complete", "variational"),
+            IN_PAPER + PRECISE + with_estimators("complete", "variational"),
             restated=True,
         ),
     ),

@@ -16,6 +16,7 @@ from lbmlib.study.claims.statement import (
     KEEPS_H4,
     ON_A_PATH,
     PAPERS_MODEL,
+    PRECISE,
     WITH_GROUPS,
     Check,
     Need,
@@ -30,7 +31,7 @@ from lbmlib.study.verdicts import CONTRADICTED
 GRAPHS = 200
 WITHIN, BETWEEN = 0.95, 0.05
 NOTICEABLE = 0.05  # an error of either side
-CAN_BE_PROBED = WITH_GROUPS + with_symmetries(MOST_SYMMETRIES)
+CAN_BE_PROBED = WITH_GROUPS + with_symmetries(MOST_SYMMETRIES) + PRECISE
 
 
 def equivalents(evidence: Evidence, kind: str, form: str = "max") -> Array:
@@ -171,7 +172,7 @@ PAGE = Page(
             {p_c(\theta^*)}(1+o_P(1))+o_P(1).$$""",
             r"As for Theorem 5.1, at asymmetric $\theta^*$ and without the symmetric $\theta$.",
             without_symmetry,
-            IN_PAPER + WITH_GROUPS + KEEPS_H4 + (ASYMMETRIC,),
+            IN_PAPER + CAN_BE_PROBED + KEEPS_H4 + (ASYMMETRIC,),
             "likelihood",
             restated=True,
         ),

@@ -1,5 +1,6 @@
 """Section 4: the conditional and profile likelihood ratios."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -14,6 +15,7 @@ from lbmlib.model.separation import distinctness
 from lbmlib.study.claims.constants import Constants, Trials, even_labels, perturbed, ratios_given
 from lbmlib.study.claims.statement import (
     IN_PAPER,
+    PRECISE,
     WITH_GROUPS,
     Check,
     Page,
@@ -22,6 +24,7 @@ from lbmlib.study.claims.statement import (
     no_exceptions,
 )
 from lbmlib.study.evidence import Evidence
+from lbmlib.study.prospects import rounding
 from lbmlib.study.verdicts import exactly
 
 SIDE = 120
@@ -49,31 +52,26 @@ def _peak(ratio: Callable[[Array], Array], start: Array, ends: tuple[float, floa
 
 def peaks(evidence: Evidence) -> Iterator[Check]:
     design, rng, theta = evidence.design, evidence.design.rng("peaks"), evidence.thetas[-1]
-    family, alphas, kappas, _ = Constants.of(design)
+    _, alphas, kappas, _ = Constants.of(design)
     room = kappas[3 * len(kappas) // 5]
     ends = alphas[0] - room, alphas[-1] + room
     true = even_labels(design, SIDE)
     ratios = ratios_given(design, *true, rng)
     z, w = (perturbed(*side, SIDE // 4, rng) for side in zip(true, design.groups, strict=True))
-    # An optimiser cannot place a peak more finely than the rounding of the values allows.
-    terms = np.abs(theta.alpha * family.mean(theta.alpha)) + np.abs(
-        family.log_partition(theta.alpha)
-    )
-    blur = 10 * np.sqrt(np.finfo(float).eps * SIDE**2 * terms.max() * theta.alpha.size)
+    # A peak cannot be placed more finely than the rounding of the values allows.
+    tolerance = max(0.01, 10 * math.sqrt(rounding(design, SIDE**2)))
     for name, ratio in ("F", ratios.conditional), ("G", ratios.expected_conditional):
         found = _peak(partial(ratio, z=z, w=w), theta.alpha, ends)
         formula = ratios.best_alpha(z, w, expected=name == "G").clip(*ends)
-        distance = np.abs(found - formula) * np.sqrt(
-            ratios.block_sums(z, w)[1] * family.variance(formula)
-        )
+        gain = max(float(ratio(found, z, w) - ratio(formula, z, w)), 0)
         yield Check(
             f"peak of {name}",
-            f"How many standard errors the formula is from the optimiser's peak of {name}.",
-            exactly(distance.max()),
-            0.01,
+            f"The root of twice what an optimiser gains in {name} over the formula: the standard "
+            "errors between the formula and the peak.",
+            exactly(math.sqrt(2 * gain)),
+            tolerance,
             "fact",
             quantity="distance, in standard errors",
-            allowance=lambda _: blur,
             catches="a peak {:.2g} standard errors off".format,
         )
 
@@ -210,7 +208,7 @@ PAGE = Page(
             "A bounded scalar optimiser searches each block of a 120 × 120 matrix, a quarter of "
             "whose labels are wrong.",
             peaks,
-            IN_PAPER + WITH_GROUPS,
+            IN_PAPER + WITH_GROUPS + PRECISE,
             restated=True,
         ),
         Statement(
