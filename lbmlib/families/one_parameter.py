@@ -18,7 +18,6 @@ STEEPEST = 0.004  # the change in log psi'' between nodes of the M step's table
 MOST_PIECES, MOST_FRAGILE = 64, 200
 
 
-LAW_STEP = 0.02  # on a log or logit scale: it adds 3e-5 to the variance of a predictor
 _checked = cache(checked)  # estimating a constant makes the same family many times
 
 
@@ -211,19 +210,6 @@ class OneParameterFamily(Family):
         values = {**self.constants, "alpha": np.float64(alpha)}
         arguments = {name: evaluate(text, values) for name, text in sampler.items()}
         return distribution.rvs(**arguments, size=size, random_state=rng)
-
-    def sample_at(self, u: Array, rng: np.random.Generator) -> Array:
-        """A draw at each linear predictor. Without a sampler u is rounded, so that laws are few."""
-        if self.definition["sampler"]:
-            return self.sample(self.link.alpha(u).ravel(), u.size, rng).reshape(u.shape)
-        step = (np.ptp(u) or 1) / 400 if self.link.name == "identity" else LAW_STEP
-        order = np.argsort(u, axis=None)
-        nodes, counts = np.unique(np.round(u / step), return_counts=True)
-        alphas, x = self.link.alpha(nodes * step), np.empty(u.size)
-        x[order] = np.concatenate(
-            [self.sample(a, count, rng) for a, count in zip(alphas, counts, strict=True)]
-        )
-        return x.reshape(u.shape)
 
     def quantities(self, alpha: Array) -> dict[str, Array]:
         mean, at_edge = self._mean(alpha), self.on_boundary(alpha) & self.discrete

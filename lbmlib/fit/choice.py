@@ -10,11 +10,18 @@ from scipy.sparse import issparse
 from lbmlib.arrays import Array
 from lbmlib.families.gaussian import Gaussian
 from lbmlib.fit.candidates import Candidate, Values, log_cell_width, rounding
-from lbmlib.inference.regression.alternation import Estimate, regrouped, searched, ungrouped
+from lbmlib.inference.regression.alternation import (
+    Estimate,
+    persevered,
+    regrouped,
+    searched,
+    ungrouped,
+)
 from lbmlib.inference.regression.model import Data, Model
 from lbmlib.inference.variational.selection import Trial
 
 SAMPLED_CELLS = 100_000  # a dense table over twice as large has its families compared on so many
+CLOSE = 40.0  # nats: what further climbs may gain
 Ranges = Callable[[int], list[range]]  # the numbers of groups to try, from a block's parameters
 
 
@@ -116,6 +123,20 @@ class Comparison:
                 )
             record = max(record, self.icl(index))
 
+    def persevere(
+        self, ranges: Ranges, rng: np.random.Generator, progress: Callable[[Trial], object]
+    ) -> None:
+        """Further climbs for the best model, and for the next if it is close."""
+        first, *others = [index for index in self.ranked() if index in self.searched]
+        for index in [
+            first,
+            *(one for one in others[:1] if self.icl(one) > self.icl(first) - CLOSE),
+        ]:
+            limits = ranges(self.candidates[index].family.size)
+            if len(limits[0]) * len(limits[1]) > 1:
+                own = self.estimates[index]
+                self.estimates[index] = persevered(own, self.data, limits, rng, progress)
+
     def rivals(self) -> list[Rival]:
         return [Rival.of(self.estimates[i], self.icl(i), i in self.searched) for i in self.ranked()]
 
@@ -137,6 +158,7 @@ def choose(
         candidates = list(best.values())
     comparison = Comparison(data, values, candidates)
     comparison.settle(lambda size: ranges(size, data.x.shape), rng, progress)
+    comparison.persevere(lambda size: ranges(size, data.x.shape), rng, progress)
     return comparison.estimates[comparison.ranked()[0]], comparison.rivals()
 
 

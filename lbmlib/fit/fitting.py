@@ -1,7 +1,7 @@
 """From a table and a request to a fit."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
@@ -23,6 +23,7 @@ from lbmlib.inference.regression.alternation import Estimate, by_margins
 from lbmlib.inference.regression.layering import cells_of
 from lbmlib.inference.regression.model import Data, Model
 from lbmlib.inference.support import SupportError
+from lbmlib.inference.variational.restarts import climbed_again, is_rugged
 from lbmlib.inference.variational.search import Fit, fit_variational
 from lbmlib.inference.variational.selection import Aims, Trial, select, without_empty_groups
 
@@ -109,12 +110,13 @@ def _plain(family: Family, data: Data, request: Request) -> Estimate:
     if None not in request.groups and not start:
         fit = fit_variational(cells, rows[0], columns[0], request.seed)
         return Estimate.of(model, cells, without_empty_groups(cells, fit))
-    with _progress() as bar:
-        fit, trials = select(
-            cells, rows, columns, request.seed, lambda _: bar.update(), Aims(start)
-        )
-    charge = model.charge(cells.shape, cells.observed)
-    return Estimate(model, fit, [trial._replace(icl=trial.icl - charge) for trial in trials])
+    rng, charge = np.random.default_rng(request.seed), model.charge(cells.shape, cells.observed)
+    aims = Aims(start, charge=lambda rows, columns: charge)
+    with _progress() as progress:
+        fit, trials = select(cells, rows, columns, rng, progress, aims)
+        if None in request.groups and is_rugged(fit):
+            fit, trials = climbed_again(cells, [rows, columns], fit, trials, rng, progress, aims)
+    return Estimate(model, fit, trials)
 
 
 def _in_common_units(family: Family, data: Data, request: Request) -> Fit | None:
@@ -138,14 +140,14 @@ def _chosen(table: Table, data: Data, request: Request) -> tuple[Estimate, list[
         candidates = [Candidate(request.family, bool(request.effects))]
     else:
         candidates = suited(data, values, bool(table.levels), request.effects)
-    with _progress() as bar:
+    with _progress() as progress:
         estimate, rivals = choose(
             data,
             values,
             candidates,
             lambda size, shape: _ranges(request, size, shape),
             np.random.default_rng(request.seed),
-            lambda trial: bar.update(),
+            progress,
         )
     described = "words" if table.levels else values.describe()
     return estimate, rivals, "" if request.family else described
@@ -161,8 +163,10 @@ def _in_fastest_form(x: Any, values: Values) -> Any:
     )
 
 
-def _progress() -> tqdm:
-    return tqdm(desc="Choosing the groups", unit=" fits", delay=2, leave=False)
+@contextmanager
+def _progress() -> Iterator[Callable[[Trial], object]]:
+    with tqdm(desc="Choosing the groups", unit=" fits", delay=2, leave=False) as bar:
+        yield lambda trial: bar.update()
 
 
 @contextmanager

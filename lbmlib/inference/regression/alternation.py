@@ -1,7 +1,7 @@
 """Groups, and all else in a model, each fitted in turn with the other held fixed."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -21,9 +21,10 @@ from lbmlib.inference.regression.layering import (
     residual_values,
     unrounded,
 )
-from lbmlib.inference.regression.model import Data, Model, SideEffects, Units
+from lbmlib.inference.regression.model import Data, Model, Outliers, SideEffects, Units
 from lbmlib.inference.storage import stored
-from lbmlib.inference.variational.search import Fit, finish
+from lbmlib.inference.variational.restarts import climbed_again, is_rugged
+from lbmlib.inference.variational.search import Fit, finish, fit_variational
 from lbmlib.inference.variational.selection import (
     Aims,
     Trial,
@@ -35,6 +36,8 @@ from lbmlib.inference.variational.selection import (
 
 MOST_TURNS = 8  # of refitting, at one number of groups
 MOST_SEARCHES = 5
+NEAR_MISSES, NEAR_MISS = 3, 20.0  # how many runners-up are refitted, from within how many nats
+FEW_OUTLIERS = 10
 MOVED = 0.01  # a turn that moves less than this share of the memberships is the last
 
 
@@ -84,7 +87,13 @@ def ungrouped(
         unit = link_unit(model.family, stored(data.x))
         sides = SideEffects(np.zeros(n), unit**2), SideEffects(np.zeros(d), unit**2)
         model = replace(model, effects=sides)
-    return settled(model, data, fit)
+    found = [settled(model, data, fit)]
+    aside = found[0].model.outliers
+    if with_effects and aside and 0 < aside.rows.size <= FEW_OUTLIERS:
+        # A cell that is set aside cannot raise its row's effect, which might have explained it.
+        kept = replace(found[0].model, outliers=Outliers(width=aside.width))
+        found.append(settled(kept, data, found[0].fit))
+    return max(found, key=lambda one: one.icl)
 
 
 def by_margins(data: Data, family: Family) -> Model:
@@ -170,8 +179,36 @@ def searched(
         if hopeless or not (gained and changed):
             break
     assert best
-    losers = [trial for key, trial in tried.items() if key != best.fit.theta.groups]
-    return best._replace(trials=sorted([t for t in losers if t.icl < best.icl] + best.trials))
+    return _beside(best, tried.values())
+
+
+def persevered(
+    estimate: Estimate,
+    data: Data,
+    ranges: list[range],
+    rng: np.random.Generator,
+    progress: Callable[[Trial], object],
+) -> Estimate:
+    """The estimate after the further climbs that a rugged search needs."""
+    model, fit, trials = estimate
+    if not is_rugged(fit):
+        return estimate
+    cells = cells_of(model, data)
+    aims = Aims(charge=partial(_charge, model, cells))
+    found, trials = climbed_again(cells, ranges, fit, trials, rng, progress, aims)
+    best = Estimate.of(model, cells, found)
+    rivals = [] if found is fit else [found]
+    # Effects and constants suit the groups that they were fitted to, so a near miss may yet win.
+    for trial in sorted(trials, key=lambda trial: -trial.icl)[1 : 1 + NEAR_MISSES]:
+        if trial.icl > best.icl - NEAR_MISS and (model.has_predictor or model.family.estimated):
+            rivals.append(fit_variational(cells, trial.row_clusters, trial.column_clusters, rng))
+    estimates = [best, *(settled(model, data, rival) for rival in rivals)]
+    return _beside(max(estimates, key=lambda one: one.icl), trials)
+
+
+def _beside(best: Estimate, others: Iterable[Trial]) -> Estimate:
+    losers = [t for t in others if t[:2] != best.fit.theta.groups and t.icl < best.icl]
+    return best._replace(trials=sorted(losers + best.trials))
 
 
 def _has_moved(before: Fit, after: Fit) -> bool:

@@ -20,6 +20,7 @@ from lbmlib.inference.variational.search import Fit
 
 FENCE = 1.5  # times the span of the middle 80%, beyond it: 5 standard deviations if normal
 MOST_SHARE = 0.15  # past this, cells are not outliers
+ODDS = 20  # that the wide law needs over a family whose own tail is fitted, and so can stretch
 CHANCE = 1e-3  # that scattered outliers look crowded anywhere in a table
 SAMPLE = 20_000  # values from which quantiles are taken
 
@@ -56,6 +57,7 @@ def unexplained(model: Model, data: Data, fit: Fit) -> Model:
         wide = density.outlier_log_density(model, model.outliers.width, j, x)
         found.append((i, j, x, wide - own))
     i, j, x, excess = map(np.concatenate, zip(*found, strict=True))
+    excess -= np.log(ODDS) if model.family.estimated else 0
     cells = table.shape[0] * table.shape[1]
     count = max(model.outliers.rows.size, 1)
     for _ in range(5):  # the more there are, the less it takes to be one

@@ -42,6 +42,7 @@ class Aims(NamedTuple):
     afresh: bool = True  # whether to climb from the fewest groups as well
     to_beat: float = -math.inf  # a climb that cannot reach this ICL ends early
     charge: Callable[[Array, Array], float] = lambda rows, columns: 0.0  # taken off ICL
+    thorough: bool = True  # whether to try again at the top, and finish from fresh starts too
 
 
 def icl(cells: Cells, elbo: float, rows: Array, columns: Array) -> float:
@@ -83,15 +84,15 @@ def select(
             f"the values are so large for {cells.family.name} that rounding would choose the "
             "groups: give their numbers, or use the gaussian family"
         )
-    start, afresh, to_beat, charge = aims or Aims()
+    start, afresh, to_beat, charge, thorough = aims or Aims()
     climb = Climb(cells, (row_range, column_range), np.random.default_rng(rng), progress, charge)
     if start and climb.allows(*start.theta.groups):
         climb.attempt(*start.theta.groups, [(start.rows, start.columns)], fresh=False)
     if afresh or not climb.trials:
         climb.attempt(row_range[0], column_range[0], [])
     if len(row_range) * len(column_range) > 1:
-        climb.ascend(to_beat)
-    return climb.finished(to_beat if afresh or climb.is_small else math.inf), sorted(
+        climb.ascend(to_beat, RETRIES if thorough and climb.is_small else 0)
+    return climb.finished(to_beat if thorough and (afresh or climb.is_small) else math.inf), sorted(
         climb.trials.values()
     )
 
@@ -143,7 +144,7 @@ class Climb:
             self.optima[g, m], self.trials[g, m] = found, trial
         self.progress(trial)
 
-    def ascend(self, to_beat: float) -> None:
+    def ascend(self, to_beat: float, most_retries: int) -> None:
         """Moves on from the best so far, until that has failed several times in a row."""
         failures = 0
         while True:
@@ -163,7 +164,7 @@ class Climb:
             gain = self.best.icl - here.icl
             failures = 0 if gain > self.enough else failures + 1
             # Local optima abound where there are many groups, and few cells to each.
-            retries = min(RETRIES, (g + m) // 3) if self.is_small else 0
+            retries = min(most_retries, (g + m) // 3)
             if failures > retries or self.best.icl + PATIENCE * max(gain, 3) < to_beat:
                 return
 

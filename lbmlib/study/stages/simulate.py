@@ -12,6 +12,7 @@ import numpy as np
 
 from lbmlib.arrays import Array
 from lbmlib.families import Family, OneParameterFamily
+from lbmlib.families.sampling import sample_each
 from lbmlib.io.netcdf import Variables
 from lbmlib.model.inversion import Inversion
 from lbmlib.model.simulation import Sample, draw_cells, draw_labels
@@ -84,7 +85,8 @@ def _with_predictor(
         return family.from_linear(rng.normal(means + shift, np.sqrt(variances)))
     if not shift.any():
         return draw_cells(family, alpha, z, w, rng)
-    return family.sample_at(family.link.of_mean(family.mean(alpha))[z][:, w] + shift, rng)
+    u = family.link.of_mean(family.mean(alpha))[z][:, w] + shift
+    return sample_each(family, family.link.alpha(u), rng)
 
 
 def _effects(labels: Array, spread: float, rng: np.random.Generator) -> Array:
