@@ -55,7 +55,10 @@ def trial(setting: Setting, is_given: bool, rng: np.random.Generator) -> dict[st
     model = LatentBlockModel(g, m, setting.family, setting.with_effects)
     model.fit(table.x, covariates=table.covariates)
     began, fit = time.process_time(), model.to_dataset()
-    found = {"seconds": time.process_time() - began, "signs": Signs.of(fit)._asdict()}
+    found: dict[str, Any] = {
+        "seconds": time.process_time() - began,
+        "signs": Signs.of(fit)._asdict(),
+    }
     labels = model.row_labels_, model.column_labels_
     s, t = map(matching, table.labels, labels)
     has_numbers = fit["mean"].shape[:2] == groups
@@ -81,9 +84,10 @@ def trial(setting: Setting, is_given: bool, rng: np.random.Generator) -> dict[st
 
 
 def run(seed: int, count: int, tables: int, kinds: list[str]) -> Iterator[dict[str, Any]]:
-    for place, kind in enumerate([*KINDS, "from real fits"]):
-        for index in range(count if kind in KINDS else len(REAL) * DATA.is_dir()):
-            if kinds and kind not in kinds:
+    for index in range(count):
+        for place, kind in enumerate([*KINDS, "from real fits"]):
+            is_there = kind in KINDS or (index < len(REAL) and DATA.is_dir())
+            if not is_there or (kinds and kind not in kinds):
                 continue
             rng = np.random.default_rng([seed, place, index])
             if kind in KINDS:

@@ -77,6 +77,7 @@ def to_dataset(result: Result) -> xr.Dataset:
         **(posterior.diagnostics._asdict() if posterior.diagnostics else {}),
         "information_kept": float(spread.information_kept.clip(0)),
         "pooled_dispersion": float(spread.pooled_dispersion),
+        "restlessness": float(spread.surprise),
         "fewest_cells": float(spread.cells.min()),
         "missing_cells": int(cells.missing) - (model.outliers.rows.size if model.outliers else 0),
         "most_groups": list(result.most_groups),

@@ -21,6 +21,7 @@ class Signs(NamedTuple):
     has_variance: bool  # of its own in each block, so that dispersion is a matter of tails
     pooled_heterogeneity: float
     heterogeneity: float  # in the most restless group of rows or of columns
+    restlessness: float
     smallest_group: int
     fewest_cells: float  # in a block
     cells: int
@@ -67,6 +68,7 @@ class Signs(NamedTuple):
                 attrs.get(f"worst_{side}_heterogeneity", attrs[f"{side}_heterogeneity"])
                 for side in SIDES
             ),
+            restlessness=attrs.get("restlessness", -math.inf),
             smallest_group=min((side.min() for side in sizes), default=max(n, d)),
             fewest_cells=attrs.get("fewest_cells", math.inf),
             cells=cells,

@@ -48,6 +48,7 @@ class Uncertainty(NamedTuple):
     pooled_dispersion: Array
     heterogeneity: Array  # (2,): scatter of rows, and of columns, over that of their cells
     worst_heterogeneity: Array  # (2,): the same in one group, where it is significant; else 1
+    surprise: Array  # the evidence of a restless group, on either side: see `Straying`
 
     def of(self, table: int) -> "Uncertainty":
         """That of one table of a stack."""
@@ -115,6 +116,7 @@ def uncertainties(
         pooled_dispersion=pooled(scatter, blocks.weights),
         heterogeneity=np.stack([side.overall for side in sides], -1),
         worst_heterogeneity=np.stack([side.worst for side in sides], -1),
+        surprise=np.maximum(*(side.surprise for side in sides)),
     )
 
 

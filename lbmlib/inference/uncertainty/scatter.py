@@ -45,6 +45,7 @@ class Straying(NamedTuple):
     variances: Array  # (tables, g, p, p): of a row's p scores, over what its cells account for
     freedom: Array  # (tables, g): degrees of freedom
     overall: Array  # (tables,): their mean diagonal
+    surprise: Array  # (tables,): how far past the edge of chance the most restless group is
     is_significant: Array  # (tables,)
 
     @classmethod
@@ -60,6 +61,7 @@ class Straying(NamedTuple):
         """It is significant over all the rows, or in some direction within one group.
 
         By chance, the largest eigenvalue of a group's matrix is about (1 + sqrt(p / freedom))^2.
+        The surprise is what must be added to sqrt(p) there to reach the one that is seen.
         """
         count, g, m, size, _ = narrowing.shape
         p, freedom = m * size, np.maximum(squares.sizes - 1, 1e-9)
@@ -70,9 +72,9 @@ class Straying(NamedTuple):
             variances = by_block.reshape(count, g, p, p).mT
         overall = (dispersion(variances) * freedom).sum(1) / np.maximum(freedom.sum(1), 1)
         together = overall > 1 + SIGNIFICANT * np.sqrt(2 / (m * freedom.sum(1)))
-        edge = (1 + (np.sqrt(p) + BEYOND) / np.sqrt(freedom)) ** 2
-        alone = np.linalg.eigvalsh(variances)[..., -1] > edge
-        return cls(variances, freedom, overall, together | alone.any(1))
+        largest = np.abs(np.linalg.eigvalsh(variances)[..., -1])
+        surprise = ((np.sqrt(largest) - 1) * np.sqrt(freedom) - np.sqrt(p)).max(1)
+        return cls(variances, freedom, overall, surprise, together | (surprise > BEYOND))
 
     @property
     def worst(self) -> Array:
