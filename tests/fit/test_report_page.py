@@ -64,6 +64,14 @@ def test_the_picture_has_each_block_under_its_names(meadow, tmp_path):
     assert 'of-rows"><span>bee 5<' in html and 'of-columns"><span>ivy 1<' in html
 
 
+def test_logs_and_shares_are_told_as_the_table_has_them(meadow, tmp_path):
+    skewed = 10**meadow * np.random.default_rng(0).lognormal(0, 1e-4, meadow.shape)
+    text = prose(report(LatentBlockModel(2, 2, "lognormal").fit(skewed / 1e7), tmp_path))
+    assert "there the cells have a geometric mean of 100," in text
+    text = prose(report(LatentBlockModel(2, 2, "bernoulli").fit(meadow > 2), tmp_path))
+    assert "100% of the cells are 1, against 48% over all blocks" in text
+
+
 def test_a_groupless_table_is_said_to_be_so(planted, tmp_path):
     model = LatentBlockModel(family="bernoulli").fit(planted("bernoulli", [[0.3]])[0])
     text = prose(report(model, tmp_path))

@@ -17,6 +17,12 @@ NODES = 33  # alphas at which E x is summed, in a family whose statistic is not 
 NUDGE = 1e-3  # for a derivative on the link's scale
 
 
+def is_own_statistic(family: OneParameterFamily) -> bool:
+    """Whether t(x) is x, so that a block's mean is that of its cells."""
+    probes = np.array([0.3, 2.0])
+    return np.array_equal(family.statistics(probes)[0], probes)
+
+
 class CellLaws(NamedTuple):
     """Cells of any shape, each with its block's alpha, its shift o and its column."""
 
@@ -38,10 +44,8 @@ class CellLaws(NamedTuple):
         family = self.model.family
         if isinstance(family, Categorical):
             return family.quantities(self.alpha)["mean"]
-        means, probes = density.mean(*self._arguments()), np.array([0.3, 0.7, 2.0])
-        if not isinstance(family, OneParameterFamily):
-            return means
-        if np.array_equal(family.statistics(probes)[0], probes):
+        means = density.mean(*self._arguments())
+        if not isinstance(family, OneParameterFamily) or is_own_statistic(family):
             return means
         nodes = np.unique(np.quantile(means, np.linspace(0, 1, NODES)))
         laws = [family.law(alpha) for alpha in family.natural(nodes).tolist()]

@@ -7,7 +7,8 @@ import xarray as xr
 
 from lbmlib.arrays import Array
 from lbmlib.display.html import number
-from lbmlib.families.gaussian import Gaussian
+from lbmlib.families.gaussian import Gaussian, LogNormal
+from lbmlib.fit.questions.prediction import is_own_statistic
 from lbmlib.fit.report.frames import item_table
 from lbmlib.inference.regression.model import Model
 
@@ -19,34 +20,51 @@ SHARES = {"row": "pi", "column": "rho"}
 class Wording(NamedTuple):
     """How a block's mean is spoken of."""
 
-    is_share: bool
-    measure: str  # what a mean is the mean of
     is_adjusted: bool  # for effects or covariates, so that it is not the cells' own mean
+    is_share: bool = False
+    is_logged: bool = False
+    is_standardised: bool = False
+    statistic: str = ""  # what a mean is the mean of, if not of the cells
 
     @classmethod
     def of(cls, model: Model) -> Self:
         family: Any = model.family
-        is_adjusted = model.has_predictor
-        probes = np.array([0.3, 2.0])
         if isinstance(family, Gaussian):
-            measure = "cells" if np.array_equal(family.linear(probes), probes) else "logs of cells"
-            return cls(False, f"standardised {measure}" if model.units else measure, is_adjusted)
+            is_logged = isinstance(family, LogNormal)
+            return cls(model.has_predictor, False, is_logged, model.units is not None)
         if family.shape or (family.discrete and family.support == (0, 1)):
-            return cls(True, "cells", is_adjusted)
-        is_plain = np.array_equal(family.statistics(probes)[0], probes)
-        measure = "cells" if is_plain else f"values of {family.definition['statistic']}"
-        return cls(False, measure, is_adjusted)
+            return cls(model.has_predictor, is_share=True)
+        statistic = "" if is_own_statistic(family) else family.definition["statistic"]
+        return cls(model.has_predictor, statistic=statistic)
+
+    @property
+    def measure(self) -> str:
+        if self.statistic:
+            return f"values of {self.statistic}"
+        return "standardised " * self.is_standardised + "logs of the " * self.is_logged + "cells"
 
     def figure(self, value: float, digits: int = 3) -> str:
         if self.is_share:
             return f"{number(100 * round(value, 6), digits - (value < 0.995))}%"
         return number(value, digits)
 
-    def clause(self, value: float, level: object = 1) -> str:
-        text = f"the {self.measure} average {self.figure(value)}"
+    def clause(self, value: float, level: object = 1, overall: float | None = None) -> str:
+        """What a block of this mean holds, and what all blocks together do."""
+        shown = np.exp if self.is_logged and not self.is_standardised else float
+        if self.is_standardised:
+            side, scale = "above" if value > 0 else "below", ", on a log scale" * self.is_logged
+            size = f"{abs(value):.2f} standard deviations"
+            return f"the cells are on average {size} {side} their column's mean{scale}"
         if self.is_share:
             text = f"{self.figure(value)} of the cells are {level}"
-        return text + " for a typical row and column" * self.is_adjusted
+        elif self.is_logged:
+            text = f"the cells have a geometric mean of {self.figure(shown(value))}"
+        else:
+            text = f"the {self.measure} average {self.figure(value)}"
+        text += " for a typical row and column" * self.is_adjusted
+        if overall is None:
+            return text
+        return f"{text}, against {self.figure(shown(overall))} over all blocks"
 
 
 def listing(words: Any) -> str:
@@ -99,8 +117,7 @@ def about_groups(fit: xr.Dataset, wording: Wording) -> list[str]:
 
     def against(at: tuple[Any, ...]) -> str:
         level = level_name(fit["level"].values[at[2]]) if at[2:] else 1
-        whole = wording.figure(overall[at[2:]])
-        return f"{wording.clause(means[at], level)}, against {whole} over all blocks"
+        return wording.clause(means[at], level, overall[at[2:]])
 
     if "level" in fit.dims:
         # The levels that some block most surely has in excess.
@@ -133,6 +150,8 @@ def _about_one_block(fit: xr.Dataset, wording: Wording) -> list[str]:
     means = fit["mean"].values[0, 0]
     level = level_name(fit["level"].values[means.argmax()]) if means.ndim else 1
     sentences = [f"Over the whole table, {wording.clause(means.max(), level)}."]
+    if wording.is_standardised:
+        sentences = ["Each column has a mean and a spread of its own."]
     if "row_effect" in fit:
         sentences.append(
             "Some rows and columns are higher than others throughout, and the model allows for "
