@@ -78,6 +78,9 @@ def test_the_sparse_regime_is_recognised_and_has_its_own_rate(design_of, evidenc
         0,
         0,
     ]
+    for family, is_sparse in ("bernoulli", True), ("gaussian_known_variance", False):
+        asked = design("log(n)/n").config["scenario"] | {"family": family, "statements": None}
+        assert sparse.is_sparse(design_of(**asked)) == is_sparse
     evidence = evidence_of(design("log(n)/n"))
     # Abbe and Sandon's divergence, which is what the Chernoff exponent is for Poisson cells.
     t, a = np.linspace(0, 1, 999)[:, None], np.array([[10, 1], [1, 8]])

@@ -96,7 +96,7 @@ def _seldom(name: str, event: str, seen: list[Array]) -> Check:
         check,
         meaning=f"The probability that ICL chooses {event}. It is near 0.",
         quantity="probability of that choice",
-        catches="that choice in {:.1%} of tables".format,
+        catches=lambda share: f"ICL choosing {event.partition(',')[0]} in {share:.0%} of tables",
     )
 
 

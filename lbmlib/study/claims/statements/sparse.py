@@ -1,7 +1,7 @@
 """Outside the paper: tables whose means are of order log n / n."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -25,24 +25,29 @@ from lbmlib.study.config.design import Design
 from lbmlib.study.evidence import Evidence
 from lbmlib.study.stages.covariance import SLOPE_SIZES, log_trimmed_rmse, slope_weights
 
-STEADY = 1.25  # the most that psi'' d / log n may vary by, along a sparse path
+STEADY = 1.25  # the most that the mean times d / log n may vary by, along a sparse path
 COUNTABLE = 100  # wrong labels over all replicates, which give their mean to 10%
 FACTOR = 1.5  # within which a first-order prediction should be
 CHANCE_TOLERANCE = 0.15  # the most that this factor moves exp(-wrong)
 RATE_TOLERANCE = 0.1  # half the distance to the dense rate
 
 
-def information(design: Design) -> Array:
-    """At each size, n d times a cell's mean psi'': for counts, the table's expected total."""
+def _total(design: Design, of_a_cell: Callable[[Array], Array]) -> Array:
+    """At each size, the sum over the table's cells of a function of their alpha."""
     thetas = map(design.theta, design.sizes)
-    per_cell = [theta.pi @ design.family.variance(theta.alpha) @ theta.rho for theta in thetas]
-    return np.prod(design.sizes, 1) * per_cell
+    return np.prod(design.sizes, 1) * [at.pi @ of_a_cell(at.alpha) @ at.rho for at in thetas]
+
+
+def information(design: Design) -> Array:
+    return _total(design, design.family.variance)
 
 
 def is_sparse(design: Design) -> bool:
-    longer = np.max(design.sizes, 1)
-    scaled = information(design) / (longer * np.log(longer))
-    return design.drifts and len(scaled) >= SLOPE_SIZES and scaled.max() < STEADY * scaled.min()
+    """Whether the cells add up to order n log n, and are like counts: variances near the means."""
+    longer, total = np.max(design.sizes, 1), _total(design, design.family.mean)
+    scaled = total / (longer * np.log(longer))
+    is_steady = len(scaled) >= SLOPE_SIZES and scaled.max() < STEADY * scaled.min()
+    return design.drifts and is_steady and total[-1] / 2 < information(design)[-1] < 2 * total[-1]
 
 
 def signal(evidence: Evidence) -> float:

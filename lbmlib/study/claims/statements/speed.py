@@ -100,7 +100,7 @@ def _factor(
         factor,
         kind,
         quantity="factor between measured and predicted",
-        catches="a prediction wrong by × {:.2g}".format,
+        catches=lambda error: f"a {name} wrong by × {error:.2g}",
     )
 
 
@@ -152,10 +152,10 @@ PAGE = Page(
             "The law is normal at the rate 1/√n, and intervals cover before the labels are sure",
             r"""The proportions are the last to become normal, because each is a binomial count.
             By Esseen's expansion the Kolmogorov distance of one with mean $p$ is about
-            $$\frac{3+|1-2p|}{6\sqrt{2\pi\,np(1-p)}},$$ which falls with $n$ and not with $nd$.
+            $$\frac{3+|1-2p|}{15.04\sqrt{np(1-p)}},$$ which falls with $n$ and not with $nd$.
             Plug-in intervals for $\alpha$ fall short by the information that doubtful labels
             lose. If a share $e$ of the rows is wrong, mostly between groups $k$ and $k'$, a block's
-            variance is too small on average by the share $$v=\frac{\pi}{4}\,e\,\frac{2dC+m-1}{gm}
+            variance is too small on average by the share $$v=0.79\,e\,\frac{2dC+m-1}{gm}
             \left(\frac{1}{\pi_k}+\frac{1}{\pi_{k'}}\right),$$ plus the like for the columns, and
             coverage is $2\Phi(1.96/\sqrt{1+v})-1$. That is within 0.01 of 0.95 once about 1% of the
             labels are wrong, well before all are right.""",
