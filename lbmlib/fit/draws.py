@@ -8,6 +8,7 @@ import xarray as xr
 
 from lbmlib.arrays import Array, Seed
 from lbmlib.inference.uncertainty.posterior import Posterior
+from lbmlib.model.labels import drawn_labels
 from lbmlib.model.layout import Layout
 
 SIDES = "row", "column"
@@ -48,16 +49,6 @@ def draws(dataset: xr.Dataset, count: int, rng: Seed = 0) -> Draws:
         labels = [dataset[f"{side}_label_draws"].values[chosen].astype(int) for side in SIDES]
     else:
         vectors = vectors[np.resize(rng.permutation(len(vectors)), count)]
-        labels = [_labels(dataset[f"{side}_memberships"].values, count, rng) for side in SIDES]
+        labels = [drawn_labels(dataset[f"{side}_memberships"].values, count, rng) for side in SIDES]
     g, m, *shape = dataset["working_alpha"].shape
     return Draws(*Layout(g, m, tuple(shape)).split(vectors), *labels)
-
-
-def _labels(memberships: Array, count: int, rng: np.random.Generator) -> Array:
-    uniforms, labels = (
-        rng.random((count, len(memberships))),
-        np.zeros((count, len(memberships)), int),
-    )
-    for below in memberships.cumsum(1).T[:-1]:
-        labels += uniforms > below
-    return labels

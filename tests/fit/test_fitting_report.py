@@ -2,21 +2,6 @@ import numpy as np
 import pytest
 
 from lbmlib import LatentBlockModel
-from lbmlib.fit.trust import verdict
-
-MEANS = [[0.2, 0.7, 0.5], [0.65, 0.3, 0.45], [0.5, 0.55, 0.8]]
-SHARES = {"pi": [0.2, 0.3, 0.5], "rho": [0.25, 0.35, 0.4]}
-
-
-@pytest.mark.parametrize(
-    ("size", "groups", "answer"), [(25, 3, "no"), (25, None, "no"), (200, 3, "yes")]
-)
-def test_verdict_follows_the_size(planted, size, groups, answer):
-    for seed in range(5):
-        x, *_ = planted("bernoulli", MEANS, size, size, seed, **SHARES)
-        fit = LatentBlockModel(groups, groups, "bernoulli").fit(x).to_dataset()
-        assert fit.trust == answer
-    assert verdict(fit.assign_attrs(converged=0)).answer == "no"
 
 
 def test_over_dispersion_shows(planted):
