@@ -120,7 +120,25 @@ class Regression:
         model = replace(self.model, effects=tuple(sides) or None)
         self.model = with_coefficients(model, self.data, coefficients)
         self.shift = Shift.of(self.model, self.data)
+        if isinstance(self.family, Gaussian) and sides:
+            gain += self._update_variances(self.family, information)
         return gain
+
+    def _update_variances(self, family: Gaussian, information: Parts) -> float:
+        """EM for a block: its mean squared residual, plus what is unknown of the effects."""
+        pairs, before = self.pairs, self.variance
+        unknown = [
+            1 / (told + 1 / v) for told, v in zip(information[1:], self.variances, strict=True)
+        ]
+        of_rows, of_columns = (
+            own @ left / (own.sum(1) + 1e-300)
+            for own, left in zip(self.memberships, unknown, strict=True)
+        )
+        [squares] = pairs.surfaces(lambda x, u, k, l: [(x - u) ** 2], self.parts.blocks, self.shift)
+        counts = information.blocks * before + 1e-9
+        variance = margins(squares, pairs).blocks / counts + of_rows[:, None] + of_columns
+        self.variance = np.maximum(variance, family.floor * family.scale**2)
+        return float((counts * np.log(self.variance / before) ** 2).sum() / 4)
 
     def _levelled(self, weights: Array) -> Parts:
         """The same predictors, with each group's level moved from eta into its members' effects."""

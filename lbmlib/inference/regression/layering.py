@@ -152,15 +152,15 @@ def _factors(expansion: Expansion, shift: Shift) -> tuple[Array, Array]:
     """left (R + 1, Q, n) and right (Q, d) whose products are each B_r(a_i + b_j), and then 1."""
     rows, columns = (Chebyshev(part.min(), part.max()) for part in shift[:2])
     sums = (rows.nodes[:, None] + columns.nodes).ravel()
-    at_nodes = np.column_stack(
-        [expansion.span.weights(sums) @ expansion.of_weight, np.ones(sums.size)]
-    )
+    at_nodes = expansion.span.weights(sums) @ expansion.of_weight
     at_nodes = at_nodes.T.reshape(-1, rows.nodes.size, columns.nodes.size)
     # The functions of b share most of their shape, so a few combinations of the nodes hold them.
     _, values, shapes = np.linalg.svd(at_nodes.reshape(-1, columns.nodes.size), full_matrices=False)
     shapes = shapes[values > LOW_RANK_ERROR * values[0]]
-    left = (at_nodes @ shapes.T).mT @ rows.weights(shift.rows).T
-    return np.ascontiguousarray(left), shapes @ columns.weights(shift.columns).T
+    left = np.zeros((len(at_nodes) + 1, len(shapes) + 1, shift.rows.size))
+    left[:-1, :-1] = (at_nodes @ shapes.T).mT @ rows.weights(shift.rows).T
+    left[-1, -1] = 1  # the starts read each item's weight from the last term
+    return left, np.vstack([shapes @ columns.weights(shift.columns).T, np.ones(shift.columns.size)])
 
 
 def _exposed(family: OneParameterFamily, x: Any, shift: Shift) -> Cells:

@@ -90,11 +90,11 @@ def select(
         climb.attempt(*start.theta.groups, [(start.rows, start.columns)], fresh=False)
     if afresh or not climb.trials:
         climb.attempt(row_range[0], column_range[0], [])
-    if len(row_range) * len(column_range) > 1:
-        climb.ascend(to_beat, RETRIES if thorough and climb.is_small else 0)
-    return climb.finished(to_beat if thorough and (afresh or climb.is_small) else math.inf), sorted(
-        climb.trials.values()
-    )
+    if len(row_range) * len(column_range) == 1:
+        return climb.at_given_groups()
+    climb.ascend(to_beat, RETRIES if thorough and climb.is_small else 0)
+    fit = climb.finished(to_beat if thorough and (afresh or climb.is_small) else math.inf)
+    return fit, sorted(climb.trials.values())
 
 
 class Climb:
@@ -200,6 +200,13 @@ class Climb:
             swapped += [(rows[0][0], moved) for moved in sides[1].swaps(2 * count, self.rng)]
             self.attempt(g, m, swapped)
 
+    def at_given_groups(self) -> tuple[Fit, list[Trial]]:
+        """With nothing to choose, the bound decides: ICL might prefer a start that lost a group."""
+        [(groups, rough)] = self.optima.items()
+        fit = search.fit_variational(self.cells, *groups, self.rng, known=rough)
+        fit = without_empty_groups(self.cells, fit)
+        return fit, [self._trial(fit.elbo, fit.rows, fit.columns)]
+
     def finished(self, to_beat: float) -> Fit:
         """The climb's fits are rough, so the choice is made among finished ones.
 
@@ -210,10 +217,7 @@ class Climb:
         while (here := self.best[:2]) not in finished:
             rough, is_rival = self.optima[here], trials.pop(here).icl > to_beat - PATIENCE
             fits = [search.finish(cells, rough.rows, rough.columns)]
-            is_given = len(self.ranges[0]) * len(self.ranges[1]) == 1
-            affordable = (
-                is_given or here[0] * here[1] * cells.layers.count <= MOST_FRESH or self.is_small
-            )
+            affordable = here[0] * here[1] * cells.layers.count <= MOST_FRESH or self.is_small
             if is_rival and affordable and not finished and here != (1, 1):
                 fits.append(search.fit_variational(cells, *here, self.rng, known=rough))
             for fit in (without_empty_groups(cells, fit) for fit in fits):

@@ -9,7 +9,7 @@ from lbmlib.arrays import one_hot
 from lbmlib.inference.regression import alternation, density, new_rows
 from lbmlib.inference.regression.layering import cells_of, grid
 from lbmlib.inference.regression.model import Data, Model, Shift, SideEffects
-from lbmlib.inference.regression.reporting import coefficients
+from lbmlib.inference.regression.reporting import coefficients, reported_alpha
 from lbmlib.inference.variational.search import Fit
 
 N, D = 40, 30
@@ -165,3 +165,38 @@ def test_a_new_rows_effect_is_integrated_out():
     found = new_rows.assigned(model, fit, Data(x))
     assert found.memberships == pytest.approx(special.softmax(scores, 0), abs=0.01)
     assert found.log_likelihood == pytest.approx(special.logsumexp(scores, 0).sum(), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "law", "quantity", "truth", "tolerance"),
+    [
+        ("gaussian", stats.norm, "variance", 1.0, 0.03),
+        ("gamma", LAWS["gamma"], "mean", np.exp(1.5), 0.015),
+        ("binomial", LAWS["binomial"], "alpha", 1.5, 0.008),
+    ],
+)
+def test_effects_of_short_rows_leave_no_bias(name, law, quantity, truth, tolerance):
+    """Each tolerance is below the bias that there is without the correction."""
+    rng, family = np.random.default_rng(7), get_family(name)
+    a = rng.normal(0, 0.7, (6000, 1))
+    a -= np.log(np.exp(a).mean()) if name == "gamma" else a.mean()
+    data = Data(1.0 * law(1.5 + a + np.zeros(8)).rvs(random_state=rng))
+    model, fit, _ = alternation.ungrouped(data, family, True)
+    found = model.family.quantities(reported_alpha(model, data, fit, fit.theta.alpha))
+    assert found[quantity].item() == pytest.approx(truth, rel=tolerance)
+
+
+def test_faint_groups_are_found_under_effects():
+    rng = np.random.default_rng(8)
+    for _ in range(5):
+        z, w = rng.integers(2, size=(2, 100))
+        u = (
+            0.14 * np.outer(2 * z - 1, 2 * w - 1)
+            + rng.normal(0, 0.5, (100, 1))
+            + rng.normal(0, 0.5, 100)
+        )
+        data = Data(LAWS["gamma"](u).rvs(random_state=rng))
+        start = alternation.ungrouped(data, get_family("gamma"), True)
+        found = alternation.searched(start, data, [range(2, 3)] * 2, rng)
+        best = alternation.regrouped(start, data, one_hot(z, 2), one_hot(w, 2))
+        assert found.fit.elbo > best.fit.elbo - 2
