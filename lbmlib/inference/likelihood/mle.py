@@ -100,6 +100,8 @@ def fit_mle(
         for draw in range(MOST_DRAWS):
             modes = Modes(turned, theta, rng, labels)
             [posterior] = modes.draw(particles, 1, NEGLIGIBLE)
+            if not len(posterior.labels):  # each guide's labellings were all nearer to another
+                [posterior] = Labellings.draw(turned, theta, particles, 1, rng)
             best = _ascend(posterior, theta)
             at_start = posterior.log_likelihood(first) if draw else best.at_start
             theta, labels = best.theta, posterior.labels[best.weights.argmax()]

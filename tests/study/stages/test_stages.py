@@ -3,6 +3,8 @@ import pytest
 import xarray as xr
 
 import lbmlib
+from lbmlib.inference.likelihood.modes import Modes
+from lbmlib.inference.likelihood.posterior import Labellings
 from lbmlib.study.stages.fit import fit_chunk
 from lbmlib.study.stages.gather import gather
 from lbmlib.study.stages.simulate import draw, simulate_chunk
@@ -86,3 +88,15 @@ def test_plug_in_errors_count_only_the_cells_that_are_there(design_of, evidence_
     evidence = evidence_of(design)
     z = evidence.errors("complete") / evidence.along("plug_in_se", "complete")
     assert np.allclose(z[0].std(0), 1, atol=0.15)  # the blocks' would be 1 / sqrt(0.4)
+
+
+def test_the_mle_survives_a_guided_run_that_keeps_no_labelling(design_of, monkeypatch):
+    design = design_of(sizes=[[20, 20]], estimators=["mle"])
+    matrices = simulate_chunk(design, range(2))
+    guided = fit_chunk(design, matrices)["mle.objective"][1]
+
+    def nothing(modes, *_):
+        return [Labellings(modes.cells, 2, np.empty((0, 20), np.int8), np.empty(0))]
+
+    monkeypatch.setattr(Modes, "draw", nothing)
+    np.testing.assert_allclose(fit_chunk(design, matrices)["mle.objective"][1], guided, atol=0.05)
