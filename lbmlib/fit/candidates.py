@@ -14,6 +14,7 @@ from lbmlib.fit.tables.cells import is_word
 from lbmlib.inference.regression.model import Data
 
 MOST_LEVELS = 12  # numbers with more distinct values than this are not categories
+LARGEST_COUNT = 1e11  # past it, rounding errors swamp a Poisson likelihood
 MOST_TRIALS = 200
 LEAST_FOR_UNITS = 8  # rows from which a column's own mean and spread can be estimated
 MOST_DENSE = 20_000_000  # cells up to which a sparse table may be filled in, for a Gaussian
@@ -110,7 +111,7 @@ def suited(data: Data, values: Values, are_words: bool, effects: bool | None) ->
 def _families(data: Data, values: Values) -> list[tuple[Family, bool]]:
     """Families, and whether their tails are open to outliers."""
     few = values.levels.size <= MOST_LEVELS
-    counts = values.whole and values.low >= 0
+    counts = values.whole and values.low >= 0 and values.high < LARGEST_COUNT
     cells = data.x.shape[0] * data.x.shape[1]
     if counts and values.high <= 1:
         return [(get_family("bernoulli"), False)]

@@ -84,6 +84,16 @@ def test_loud_columns_do_not_hide_the_rows(family):
     assert adjusted_rand_score(Z, LatentBlockModel(family=family).fit(x).row_labels_) > 0.95
 
 
+def test_a_table_without_noise():
+    model = LatentBlockModel().fit(np.kron([[1.5, 9], [6, 2]], np.ones((8, 6))))
+    assert (model.n_row_clusters_, model.n_column_clusters_) == (2, 2)
+
+
+def test_values_over_fifty_decades():
+    model = LatentBlockModel().fit(np.random.default_rng(0).lognormal(0, 20, (30, 12)))
+    assert (model.family_.name, model.n_row_clusters_) == ("lognormal", 1)
+
+
 def test_words_are_categories_but_a_stray_word_is_refused():
     words = np.array(["low", "high"], object)[1 * (U > 0)]
     assert LatentBlockModel().fit(words).family_.name == "categorical"

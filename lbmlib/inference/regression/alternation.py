@@ -14,6 +14,7 @@ from lbmlib.families.gaussian import Gaussian
 from lbmlib.inference.cells import Cells, adapted
 from lbmlib.inference.degrees import degree_corrected
 from lbmlib.inference.regression import constants, effects, outliers, tails
+from lbmlib.inference.regression.density import flattery
 from lbmlib.inference.regression.layering import (
     cells_of,
     kept_values,
@@ -73,7 +74,8 @@ def ungrouped(
     (n, d), model = data.x.shape, Model(adapted(family, data.x), steps=steps)
     rows, columns = np.ones((1, n)), np.ones((1, d))
     if with_units:
-        low, high = np.nanquantile(_linear(model, data), [0.2, 0.8], axis=0)
+        y = _linear(model, data)
+        low, high = np.nanquantile(np.where(np.isnan(y).all(0), 0, y), [0.2, 0.8], axis=0)
         model = replace(model, units=_units((low + high) / 2, high - low))
     if robust:
         model = outliers.beyond_fences(model, data)
@@ -131,6 +133,7 @@ def settled(model: Model, data: Data, fit: Fit) -> Estimate:
         cells = cells_of(model, data)
         fit = without_empty_groups(cells, finish(cells, fit.rows, fit.columns))
         model = replace(model, tails=tails.dispersion(model, data, fit))
+        model = replace(model, flattery=flattery(model, data, cells, fit))
         now = Estimate.of(model, cells, fit)
         del cells
         gained = not best or now.icl > best.icl + worthwhile(data.x.shape) / 2

@@ -15,6 +15,7 @@ FIRST_STEP = 0.25  # in the log of a positive constant
 SPAN = 28.0  # and so far it may go in one search: a factor of 1e12
 MOST_STEPS = 80
 ENOUGH = 0.01  # nats: a search ends when it would gain less
+LARGEST_PER_CELL, LARGEST = 1e11, 1e15  # of log b
 SMALL = 1e4  # a log-likelihood of this size is a small table's
 Objective = Callable[[OneParameterFamily], float]
 
@@ -27,6 +28,14 @@ def improved(family: OneParameterFamily, objective: Objective) -> tuple[OneParam
     return family, best - first
 
 
+def total_log_base(table: Storage, family: OneParameterFamily) -> float:
+    """The sum of log b. Without noise a shape would grow until rounding made up the likelihood."""
+    found = survey(table, family)
+    if abs(found.log_base) > min(LARGEST_PER_CELL * found.observed, LARGEST):
+        raise ValueError("the constants are too extreme to compute with")
+    return found.log_base
+
+
 def profile(table: Storage, rows: Array, columns: Array) -> Objective:
     """sum log b + sum_kl N_kl (alpha_kl t_kl - psi(alpha_kl)), at the alpha whose mean is t_kl.
 
@@ -37,7 +46,7 @@ def profile(table: Storage, rows: Array, columns: Array) -> Objective:
     sizes = np.maximum(sizes, 1e-12)
 
     def objective(family: OneParameterFamily) -> float:
-        log_base = survey(table, family).log_base
+        log_base = total_log_base(table, family)
         at_zero = family.statistics(np.zeros(1))[0][0] if table.zeros else 0
         t = np.where(absent, 0, family.statistics(table.values)[0] - at_zero)
         means = at_zero + rows @ table.matrix(t) @ columns.T / sizes

@@ -9,11 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from lbmlib.arrays import Array
+from lbmlib.arrays import Array, one_hot
 from lbmlib.families.gaussian import Gaussian
 from lbmlib.families.sampling import sample_each
-from lbmlib.inference.regression.layering import common_scale
-from lbmlib.inference.regression.model import Model, Shift
+from lbmlib.inference.cells import Cells
+from lbmlib.inference.regression.expansion import Tabulated
+from lbmlib.inference.regression.layering import common_scale, kept_values
+from lbmlib.inference.regression.model import Data, Model, Shift
+from lbmlib.inference.steps import block_totals
+from lbmlib.inference.storage import stored
+from lbmlib.inference.variational.search import Fit
 
 
 def shifted(family: Any, alpha: Array, o: Array) -> Array:
@@ -88,3 +93,22 @@ def _moments(
         return centre + o, variance
     scales = model.units.scales[j]
     return model.units.centres[j] + scales * (centre + o), scales**2 * variance
+
+
+def flattery(model: Model, data: Data, cells: Cells, fit: Fit) -> float:
+    """How far an expansion overstates the log-likelihood at the fit's labels, if by over a nat.
+
+    That takes a model that is absurd for the table, but such a model must not win by it.
+    """
+    if not isinstance(cells.scoring, Tabulated) or hasattr(data.x, "toarray"):
+        return 0.0
+    (z, w), (g, m), alpha = fit.labels, fit.theta.groups, fit.theta.alpha
+    totals = block_totals(one_hot(z, g), cells.sums(one_hot(w, m)))
+    excess = cells.log_base + (cells.scoring.coefficients(alpha) * totals).sum()
+    excess -= model.outliers.log_likelihood if model.outliers else 0
+    table, shift = stored(kept_values(model, data.x)), Shift.of(model, data)
+    for rows, values in table.parts():
+        i, j = np.nonzero(~np.isnan(values))
+        x, i = values[i, j], i + rows.start
+        excess -= own_log_density(model, shift, alpha[z[i], w[j]], i, j, x).sum()
+    return float(excess) if excess > 1 else 0.0

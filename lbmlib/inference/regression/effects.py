@@ -22,12 +22,12 @@ from lbmlib.inference.regression.layering import common_scale, kept_values, unro
 from lbmlib.inference.regression.model import Data, Model, Shift, SideEffects
 from lbmlib.inference.regression.pairs import Pairs, Surface
 from lbmlib.inference.storage import stored
-from lbmlib.inference.support import survey
 from lbmlib.inference.variational.search import Fit
 
 MOST_ITERATIONS = 40
 SETTLED = 0.1  # nats that an iteration may still gain, for each 500 rows and columns
 LONGEST_STEP = 1.5  # on a log or logit scale, beyond which a quadratic is no guide
+WIDEST = 26.0  # the range of a_i + b_j on such a scale, past which the layers lose their digits
 EXPECTED = 0.1  # the share of expected information in a cell's weight, which keeps it positive
 
 
@@ -108,6 +108,10 @@ class Regression:
                 step = step.plus(own, -amount)
             coefficients = coefficients + change
         blocks, a, b = start.plus(step)
+        if self.limit < np.inf and np.ptp(a) + np.ptp(b) > WIDEST:
+            a, b = (
+                np.clip(own, own.mean() - WIDEST / 4, own.mean() + WIDEST / 4) for own in (a, b)
+            )
         self.parts = Parts(blocks + a.mean() + b.mean(), a - a.mean(), b - b.mean())
         sides = []
         for side, told, before in zip(
@@ -150,7 +154,7 @@ class Regression:
 
     def evidence(self, family: OneParameterFamily) -> float:
         """The log-likelihood at these means under other constants, the effects integrated out."""
-        log_base, link = survey(stored(self.values), family).log_base, family.link
+        log_base, link = constants.total_log_base(stored(self.values), family), family.link
 
         def terms(x: Array, u: Array, k: Array, l: Array) -> list[Array]:
             h = link.course(u)

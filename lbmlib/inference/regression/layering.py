@@ -17,6 +17,7 @@ from lbmlib.inference.storage import Sparse, Storage, stored
 from lbmlib.inference.support import survey
 
 SAMPLE = 2000  # cells whose shifts stand for the table's
+WIDEST_SHIFT = 34  # under a log link: double precision holds no more of exp(o) than exp of this
 LOW_RANK_ERROR = 1e-5
 
 
@@ -104,6 +105,11 @@ def _linked(family: OneParameterFamily, x: Any, shift: Shift, level: float | Non
     (n, d), (observed, log_base, [mean]) = table.shape, survey(table, family)
     parts = [part for part in shift if part is not None]
     span = Chebyshev(sum(part.min() for part in parts), sum(part.max() for part in parts))
+    if family.link.name == "log" and 2 * span.half > WIDEST_SHIFT:
+        raise ValueError(
+            f"the covariates and the offset move the log of the mean by {2 * span.half:.0f}, and "
+            f"the limit is {WIDEST_SHIFT}: is the offset the log of the effort, as it should be?"
+        )
     rng = np.random.default_rng(0)
     sample = shift.at(rng.integers(n, size=SAMPLE), rng.integers(d, size=SAMPLE))
     expansion = Expansion(

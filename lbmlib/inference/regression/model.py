@@ -63,6 +63,7 @@ class Model:
     steps: Array | None = None  # (d,): to what each column was rounded, if that matters
     outliers: Outliers | None = None  # None: not looked for
     tails: float = 1.0  # the dispersion of a Gaussian's scores, which discounts its variances
+    flattery: float = 0.0  # what the layers' errors add to the log-likelihood, where that is large
 
     @property
     def has_predictor(self) -> bool:
@@ -72,7 +73,7 @@ class Model:
         """What ICL takes for all of this: half the log of its sample's size for each parameter."""
         parameters = len(self.family.estimated) + self.coefficients.size
         parameters += bool(self.outliers and self.outliers.rows.size)
-        charge = parameters * math.log(observed) / 2
+        charge = self.flattery + parameters * math.log(observed) / 2
         for side in self.effects or ():
             charge += side.charge + math.log(side.values.size) / 2
         return charge + bool(self.units) * shape[1] * math.log(max(observed / shape[1], 2))
