@@ -64,7 +64,6 @@ scenarios:
       - [2.1, 3.5, 1.2, 1.4]
       - [1.7, 1.2, 2.8, 4.8]
     sizes: [[24, 24], [40, 40], [80, 80], [160, 160]]
-    replicates: 11000  # for 27 parameters
     smaller_replicates: 1000
     probe_replicates: 100
   near-symmetric:

@@ -48,7 +48,7 @@ def test_twenty_replicates_never_support_normality():
 
 @pytest.mark.parametrize(
     ("replicates", "cells", "most"),
-    [(50, 6, [0.35, 0.15, 0.25]), (1000, 6, [0.35, 0.15, 0.25]), (10_000, 17, [0.12, 0.05, 0.085])],
+    [(50, 6, [0.35, 0.15, 0.25]), (1000, 6, [0.35, 0.15, 0.25]), (10_000, 27, [0.12, 0.05, 0.085])],
 )
 def test_tolerances_follow_from_the_replicates_alone(replicates, cells, most):
     z = normal(replicates, cells=cells)

@@ -21,6 +21,9 @@ from lbmlib.study.verdicts import Draws
 
 CLIP = 3
 KOLMOGOROV_CAP = 0.15
+# More parameters widen a moment's band but not its tolerance, which so stays under 0.085 for the
+# bias and 0.12 for the variances at 10,000 replicates.
+MOST_CELLS = 17
 
 
 class Estimate(NamedTuple):
@@ -86,7 +89,7 @@ def moment_checks(z: Draws, allowance: Allowance = allowances.nothing) -> Iterat
             name,
             f"The largest {quantity}, over the parameters, of errors clipped at ±3. It tends to 0.",
             verdicts.Band(*np.transpose(bands)),
-            verdicts.tolerance(cap, spread, replicates, cells),
+            verdicts.tolerance(cap, spread, replicates, min(cells, MOST_CELLS)),
             quantity=quantity,
             allowance=allowances.summed(allowance, times=spread),
             catches=catches,

@@ -99,7 +99,7 @@ def inequality(name: str, what: str, ratio: Array | float | Band) -> Check:
         "fact",
         quantity="left side / bound",
         form="ratio",
-        catches="a bound too strong by × {:.3g}".format,
+        catches="a bound too strong by × {:.2f}".format,
     )
 
 
