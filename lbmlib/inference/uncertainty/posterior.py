@@ -9,7 +9,7 @@ from lbmlib.arrays import Array
 from lbmlib.families import Family
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.scoring import Tempered
-from lbmlib.inference.uncertainty.chains import MOST_DRAWS, WORK, Diagnostics, sample
+from lbmlib.inference.uncertainty.chains import FEWEST_DRAWS, MOST_DRAWS, WORK, Diagnostics, sample
 from lbmlib.inference.uncertainty.covariance import OVERDISPERSED, Uncertainty
 from lbmlib.inference.uncertainty.gibbs import Chain, Half, Labels, run
 from lbmlib.inference.uncertainty.information import Moments, inverse_roots, root_above_one
@@ -77,11 +77,12 @@ def asymptotic(
     """Draws given the memberships, stretched to the robust covariance. They stay in range."""
     halves = Half(fit.rows, moments.row_sums), Half(fit.columns, moments.column_sums)
     layout, chain = fit.theta.layout, Chain.at(cells.scoring.rule(), fit.theta.alpha, *halves)
-    given = run(cells, Prior.of(cells, chain.totals), chain, WARM_UP + MOST_DRAWS, 0, rng).alpha
+    count = MOST_DRAWS if is_thin(spread).any() else FEWEST_DRAWS  # else no interval rests on them
+    given = run(cells, Prior.of(cells, chain.totals), chain, WARM_UP + count, 0, rng).alpha
     proportions = []
     for at, own in (layout.pi, fit.rows), (layout.rho, fit.columns):
         worth = (spread.plug_in[at, at].trace() + 1e-12) / (spread.robust[at, at].trace() + 1e-12)
-        proportions.append(_dirichlet(np.tile(worth * own.sum(1), (MOST_DRAWS, 1)), rng))
+        proportions.append(_dirichlet(np.tile(worth * own.sum(1), (count, 1)), rng))
     alpha = _stretched(cells.family, layout, given[WARM_UP:], spread.robust, spread)
     return Posterior(np.hstack([*proportions, alpha]), None, (fit.rows, fit.columns), None)
 
