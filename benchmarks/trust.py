@@ -1,6 +1,6 @@
 """What "yes" and "roughly" are worth: the coverage of 95% intervals, by the fit's own verdict.
 
-    python benchmarks/trust.py [--seed 2] [--settings 16] [--tables 10] [--keep FILE]
+    python benchmarks/trust.py [--seed 3] [--settings 12] [--tables 10] [--keep FILE]
 
 Each kind of table gets so many settings, and each setting so many tables: half of them are fitted
 with the true numbers of groups, and half with those that ICL chooses. Where those are other
@@ -148,8 +148,8 @@ def report(fits: pd.DataFrame) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2)
-    parser.add_argument("--settings", type=int, default=16)
+    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--settings", type=int, default=12)
     parser.add_argument("--tables", type=int, default=10)
     parser.add_argument("--kinds", nargs="*", default=[])
     parser.add_argument("--keep", type=Path)

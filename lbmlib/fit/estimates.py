@@ -11,7 +11,12 @@ from lbmlib.inference.regression.density import shifted
 from lbmlib.inference.regression.levels import with_levels
 from lbmlib.inference.regression.reporting import Coefficients, reported, reported_alpha
 from lbmlib.inference.uncertainty.covariance import Uncertainty
-from lbmlib.inference.uncertainty.intervals import intervals, intervals_from_draws, quantities
+from lbmlib.inference.uncertainty.intervals import (
+    intervals,
+    intervals_from_draws,
+    quantities,
+    to_the_boundary,
+)
 from lbmlib.inference.uncertainty.posterior import Posterior, is_thin
 from lbmlib.model.parameters import Parameters
 
@@ -48,6 +53,7 @@ class Estimates(NamedTuple):
             alpha = shifted(family, alpha, _draw_shifts(shared, len(alpha)))
         vectors[:, layout.alpha] = alpha.reshape(len(alpha), -1)
         found = intervals_from_draws(family, groups, theta.vector(), vectors)
+        found = to_the_boundary(family, found, layout.split(posterior.vectors)[2], spread.cells)
         draws = _listed(quantities(family, groups, vectors))
         if posterior.diagnostics:
             return cls(theta, found, draws, np.cov(_end_to_end(draws), rowvar=False))

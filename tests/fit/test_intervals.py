@@ -12,6 +12,8 @@ from scipy.special import expit, logit
 from lbmlib import LatentBlockModel, align, get_family, read_table
 from lbmlib.fit import dataset
 from lbmlib.fit.draws import draws
+from lbmlib.inference.cells import Cells
+from lbmlib.inference.variational.search import Fit
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 MEANS = np.array([[0.2, 0.7, 0.5], [0.65, 0.3, 0.45], [0.5, 0.55, 0.8]])
@@ -207,3 +209,15 @@ def test_a_loaded_fit_gives_the_same_draws(planted, tmp_path, size):
 def test_a_fit_stored_without_draws_says_so():
     with pytest.raises(ValueError, match="fit it again"):
         draws(LatentBlockModel.load(Path(__file__).with_name("fit_v1.nc")).to_dataset(), 5)
+
+
+def test_a_block_of_zeros_is_flagged_though_doubtful_rows_lend_it_a_little(planted):
+    x, *_ = planted("bernoulli", [[0, 0.8], [0.7, 0.2]], pi=[0.7, 0.3], rho=[0.7, 0.3])
+    result = LatentBlockModel(2, 2, "bernoulli").fit(x)._result
+    doubtful = Fit.at(
+        Cells.of(x, result.family), 0.9998 * result.fit.rows + 1e-4, result.fit.columns
+    )
+    fit = dataset.to_dataset(result._replace(fit=doubtful))
+    assert fit.mean_low[0, 0] == 0 < fit.mean_low[1, 1] and fit.mean_high[0, 1] < 1
+    assert 1e-6 < fit["mean"][0, 0] < fit.mean_high[0, 0] < 0.01 and fit.information_kept > 0.5
+    assert fit.on_boundary.values.tolist() == [[True, False], [False, False]]

@@ -10,7 +10,9 @@ from lbmlib.families.base import wilson
 from lbmlib.model.layout import Layout
 
 LEVEL = 0.95
-Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+TAILS = (1 - LEVEL) / 2, (1 + LEVEL) / 2
+Z = NormalDist().inv_cdf(TAILS[1])
+NO_EVENT = 0.1  # of an event: just under the lower limit that one sure event gives
 
 
 def intervals(
@@ -42,6 +44,33 @@ def intervals_from_draws(
     """
     drawn, found = quantities(family, groups, draws), {}
     for name, value in quantities(family, groups, estimate).items():
-        low, high = np.quantile(drawn[name], [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+        low, high = np.quantile(drawn[name], TAILS, axis=0)
         found[name] = Interval(value, np.minimum(low, value), np.maximum(high, value))
     return found
+
+
+def to_the_boundary(
+    family: Family, found: dict[str, Interval], alpha: Array, cells: Array
+) -> dict[str, Interval]:
+    """Carries a count's limit on to the end of its range, if draws of alpha come that near it.
+
+    No draw is ever at the end, so a block that is truly all zeros would else never be covered once
+    a doubtful row had lent it an event. `cells` (g, m) is what each block weighs.
+    """
+    if not family.discrete:
+        return found
+    ends = {"mean": np.array([0.0, 1.0])}
+    if not family.shape:
+        ends = family.quantities(family.m_step().table[[0, -1], 0])
+    limits = np.quantile(family.quantities(alpha)["mean"], TAILS, axis=0)
+    at_low, at_high = (
+        (np.abs(limit - end).T * cells.T).T < NO_EVENT
+        for limit, end in zip(limits, ends["mean"], strict=True)
+    )
+    return found | {
+        name: found[name]._replace(
+            low=np.where(at_low, np.minimum(low, found[name].low), found[name].low),
+            high=np.where(at_high, np.maximum(high, found[name].high), found[name].high),
+        )
+        for name, (low, high) in ends.items()
+    }
