@@ -179,7 +179,7 @@ def main() -> None:
     if "power" in options.parts:
         print(run(power, [(name,) for name in MISFITS]).groupby("misfit").mean(), flush=True)
     if "choice" in options.parts:
-        print(run(choice, [(terms,) for terms in TERMS[:2]]).groupby("terms").mean())
+        print(run(choice, [(terms,) for terms in TERMS[:2]]).groupby("terms").mean().to_string())
 
 
 if __name__ == "__main__":

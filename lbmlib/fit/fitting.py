@@ -98,8 +98,8 @@ def _is_plain(family: Family, data: Data, request: Request) -> bool:
     if not request.effects:
         return True
     # Where cells are missing, a row's total also depends on which blocks they were in.
-    is_whole = not np.isnan(data.x.data if issparse(data.x) else data.x).any()
-    return family.takes_degree_correction and is_whole
+    values = data.x.data if issparse(data.x) else data.x
+    return family.takes_degree_correction and not (np.isnan(values).any() and np.nansum(values))
 
 
 def _plain(family: Family, data: Data, request: Request) -> Estimate:

@@ -46,6 +46,7 @@ def test_unequal_margins_show_until_they_have_effects(side):
     assert found & {"row margins", "column margins"} == {f"{side} margins"}
     check = LatentBlockModel(1, 1, "poisson", True).fit(x).check_fit()
     assert check.agrees.all()
+    assert check.simulated["zeros"] == pytest.approx(check.observed["zeros"], abs=0.008)
     own = check.loc[f"{side} margins"]
     assert own.simulated == pytest.approx(own.observed, rel=0.06)
 

@@ -68,6 +68,14 @@ def test_intervals_cover_with_effects_and_covariates(planted, family, draw, mean
         assert 0.9 < inside.mean() < 0.99
 
 
+def test_a_cell_with_an_extreme_covariate_has_the_doubt_of_its_coefficient():
+    x, y = np.random.default_rng(0).normal(size=(2, 60, 40))
+    x[0, 0], y[0, 0] = np.nan, 20
+    model = LatentBlockModel(1, 1, "gaussian").fit(x, covariates={"y": y})
+    cell = model.impute(return_uncertainty=True)[1].iloc[0]
+    assert cell.mean_high - cell.mean_low == pytest.approx(2 * 1.96 * 20 / x.size**0.5, rel=0.15)
+
+
 def test_the_estimate_is_of_the_cell_and_not_of_its_statistic(planted):
     x, hidden = hide(planted("rayleigh", [[3]])[0])
     filled = LatentBlockModel(1, 1, RAYLEIGH).fit(x).impute()
