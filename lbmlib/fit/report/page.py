@@ -117,6 +117,7 @@ def _grid(fit: xr.Dataset, wording: words.Wording, name: str) -> list[list[dict[
 
     def cell(at: tuple[int, int]) -> dict[str, Any]:
         mean, low, high = ends[at]
+        mean *= abs(mean) > 1e-9 * (high - low)  # a rounding error is no figure
         # As many digits as it takes to tell the ends apart.
         digits = next((k for k in range(3, 12) if (high - low) * 10 ** (k - 1) >= abs(mean)), 3)
         level = words.level_name(fit["level"].values[commonest[at]]) if "level" in fit.dims else ""
