@@ -94,6 +94,11 @@ def test_values_over_fifty_decades():
     assert (model.family_.name, model.n_row_clusters_) == ("lognormal", 1)
 
 
+def test_a_scale_whose_constants_run_to_their_limits():
+    counts = np.random.default_rng(0).poisson(np.kron([[1, 5], [4, 2]], np.ones((8, 6))))
+    assert np.isfinite(LatentBlockModel(2, 2).fit(sparse.csr_array(counts * (counts > 3))).icl_)
+
+
 def test_words_are_categories_but_a_stray_word_is_refused():
     words = np.array(["low", "high"], object)[1 * (U > 0)]
     assert LatentBlockModel().fit(words).family_.name == "categorical"

@@ -84,9 +84,8 @@ def _along(
     """A constant that starts positive stays so. One that ends a discrete support stays whole."""
     start = family.constants[name]
     is_positive = start > 0 and name not in family.definition.get("signed", ())
-    is_whole = (
-        family.discrete and family.with_constants(**{name: start + 1}).support != family.support
-    )
+    may_move = family.discrete and "ends" in family.definition
+    is_whole = may_move and family.with_constants(**{name: start + 1}).support != family.support
 
     def at(position: float) -> OneParameterFamily:
         value = start * math.exp(position) if is_positive else start + position
