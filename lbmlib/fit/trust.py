@@ -1,7 +1,7 @@
 """Whether a fit's intervals can be trusted, in plain words, and what to do if not.
 
-The limits were chosen on `benchmarks/trust.py`, so that 95% intervals cover at least 0.92 under
-"yes" and 0.85 under "roughly". docs/intervals.md has the figures.
+The limits were chosen on `benchmarks/trust.py`, for 95% intervals to cover at least 0.92 under
+"yes" and 0.85 under "roughly". docs/intervals.md has the figures, and says where they fall short.
 """
 
 import json
