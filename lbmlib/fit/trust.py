@@ -14,7 +14,7 @@ from lbmlib.fit.explanation import at_limit
 from lbmlib.fit.signs import Signs
 
 HEADLINES = {
-    "yes": "Yes: this table is large enough, and its groups are clear.",
+    "yes": "Yes: this table is large enough, and no grouping is in much doubt.",
     "roughly": "Only roughly: the true ranges may be somewhat wider.",
     "no": "No: read the groups and the intervals as a description only.",
 }

@@ -82,8 +82,9 @@ def test_gaussian_results_follow_the_units(planted):
 
 @pytest.mark.parametrize("corrected", [False, True])
 def test_fitted_total_is_the_total(planted, corrected):
-    x, *_ = planted("poisson", [[0.3, 0.6], [0.7, 0.2]])
-    x[:5] = 0
+    # With effects, doubtful rows are reweighted by them, so the identity needs sure labels.
+    x, *_ = planted("poisson", np.multiply([[0.3, 0.6], [0.7, 0.2]], 20 if corrected else 1))
+    x[: 0 if corrected else 5] = 0
     fit = LatentBlockModel(2, 2, "poisson", corrected).fit(x).to_dataset()
     assert x.size * (fit.pi * fit.rho * fit["mean"]).sum() == pytest.approx(x.sum())
     assert np.exp(fit.alpha.values) == pytest.approx(fit["mean"].values)
