@@ -135,6 +135,7 @@ def open_lazily(path: PathLike, kind: str | None = None) -> "xr.Dataset":
     """As `open_result`, but a part is read only when it is asked for, and is not kept."""
     import xarray as xr
 
+    netCDF4.set_chunk_cache(size=1)  # or each variable of each open file would keep up to 64 MB
     dataset = xr.open_dataset(path, engine="netcdf4", cache=False)
     _refuse_unknown(path, dataset.attrs, kind)
     return dataset

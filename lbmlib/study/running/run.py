@@ -19,6 +19,8 @@ from lbmlib.study.running.terminal import Terminal
 
 INTERRUPTED = 130  # the exit status of a command ended by Ctrl-C
 
+UNREACHED_RATE = 100  # jobs a second: Snakemake's default limit, which a local run never meets
+
 
 def any_of(names: Iterable[str]) -> str:
     """A wildcard's constraint. Without names, it matches nothing."""
@@ -40,6 +42,10 @@ class Run:
         is_local = workflow.resource_settings.nodes is None
         if is_local and "processors" not in workflow.global_resources:
             workflow.register_resource("processors", available_cpu_count())
+        # While it limits the rate of jobs, Snakemake wakes each second for every job so far.
+        rate = workflow.scheduling_settings.max_jobs_per_timespan
+        if is_local and rate and rate.max_jobs >= UNREACHED_RATE * rate.timespan:
+            workflow.scheduling_settings.max_jobs_per_timespan = None
         self.launcher = Launcher(self.store, most_idle=2 * processors)
 
         self.terminal = Terminal(self.plan, workflow)
