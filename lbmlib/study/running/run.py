@@ -43,7 +43,7 @@ class Run:
         if is_local and "processors" not in workflow.global_resources:
             workflow.register_resource("processors", available_cpu_count())
         # While it limits the rate of jobs, Snakemake wakes each second for every job so far.
-        rate = workflow.scheduling_settings.max_jobs_per_timespan
+        rate = workflow.scheduling_settings and workflow.scheduling_settings.max_jobs_per_timespan
         if is_local and rate and rate.max_jobs >= UNREACHED_RATE * rate.timespan:
             workflow.scheduling_settings.max_jobs_per_timespan = None
         self.launcher = Launcher(self.store, most_idle=2 * processors)
