@@ -15,7 +15,7 @@ def use_every_kernel() -> float:
 
     start = time.process_time()
     family = lbmlib.get_family("poisson")
-    theta = lbmlib.Parameters([0.5, 0.5], [0.5, 0.5], [[1, 0], [0, 0.7]])
+    theta = lbmlib.Parameters([0.5, 0.5], [0.5, 0.5], [[1.0, 0.0], [0.0, 0.7]])
     x, z, w = lbmlib.simulate(family, theta, 30, 30, rng=0)
     Inversion(family, theta.alpha).cells(z, w, np.full(x.shape, 0.5))  # type: ignore[arg-type]
     lbmlib.LatentBlockModel().fit(x).to_dataset()
