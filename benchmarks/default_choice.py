@@ -26,6 +26,8 @@ class Kind(NamedTuple):
     family: Any
     open_ended: bool = True  # it can have outliers
     has_units: bool = False
+    # What befalls the table after the right model has seen it.
+    spoil: Callable[[Rng, np.ndarray], np.ndarray] = lambda rng, x: x
 
 
 def _counts(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
@@ -37,14 +39,45 @@ def _weights(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
     return rng.poisson(0.4 * np.exp(u)) * rng.lognormal(0, 0.2 + spread, u.shape)
 
 
+def _own_dispersions(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
+    size = rng.lognormal(1, 0.3 + spread, u.shape[1])
+    return rng.negative_binomial(size, size / (size + 10 * np.exp(u)))
+
+
+def _dropped(rng: Rng, u: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Zeros in place of cells, by chances that may differ between rows and between columns."""
+    odds = rng.normal(0, rng.choice([0, 1]), u.shape[1]) + rng.normal(
+        0, rng.choice([0, 0.5]), (len(u), 1)
+    )
+    return x * (rng.random(u.shape) < expit(odds + rng.uniform(-0.5, 2)))
+
+
+def _row_units(rng: Rng, x: np.ndarray) -> np.ndarray:
+    return x * rng.lognormal(0, rng.uniform(0.3, 3), (len(x), 1))
+
+
+def _ones(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
+    return rng.random(u.shape) < expit(1.5 * u - 2 * spread)
+
+
+def _poisson(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
+    return rng.poisson(10 ** (2 * spread - 0.5) * np.exp(u))
+
+
+def _normal(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
+    return rng.normal(u, 0.5 + spread)
+
+
+def _ratings(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
+    return np.clip(np.round(rng.normal(3 + u, 0.7 + spread)), 1, 5)
+
+
 NEGATIVE_BINOMIAL = get_family("negative_binomial", successes="estimate")
 KINDS = {
-    "0/1": Kind(lambda r, u, s: r.random(u.shape) < expit(1.5 * u - 2 * s), "bernoulli", False),
+    "0/1": Kind(_ones, "bernoulli", False, True),
     "binomial": Kind(lambda r, u, s: r.binomial(10, expit(u - s)), "binomial", False),
-    "ratings": Kind(
-        lambda r, u, s: np.clip(np.round(r.normal(3 + u, 0.7 + s)), 1, 5), "gaussian", False
-    ),
-    "poisson": Kind(lambda r, u, s: r.poisson(10 ** (2 * s - 0.5) * np.exp(u)), "poisson"),
+    "ratings": Kind(_ratings, "gaussian", False),
+    "poisson": Kind(_poisson, "poisson", has_units=True),
     "over-dispersed": Kind(_counts, NEGATIVE_BINOMIAL),
     "poisson-lognormal": Kind(
         lambda r, u, s: r.poisson(r.lognormal(1 + u, 0.3 + s)), NEGATIVE_BINOMIAL
@@ -52,7 +85,7 @@ KINDS = {
     "zero-inflated": Kind(
         lambda r, u, s: r.poisson(5 * np.exp(u)) * (r.random(u.shape) > 0.6 * s), NEGATIVE_BINOMIAL
     ),
-    "gaussian": Kind(lambda r, u, s: r.normal(u, 0.5 + s), "gaussian", has_units=True),
+    "gaussian": Kind(_normal, "gaussian", has_units=True),
     "student": Kind(
         lambda r, u, s: u + 0.7 * r.standard_t(5 - 4 * s, u.shape), "gaussian", has_units=True
     ),
@@ -66,6 +99,33 @@ KINDS = {
     ),
     "lognormal": Kind(lambda r, u, s: r.lognormal(u, 0.4 + 1.5 * s), "lognormal", has_units=True),
     "weights": Kind(_weights, "tweedie", has_units=True),
+    "own dispersions": Kind(_own_dispersions, NEGATIVE_BINOMIAL),
+    "dropouts": Kind(lambda r, u, s: _dropped(r, u, _counts(r, u + 2, s / 2)), NEGATIVE_BINOMIAL),
+    "signed, with zeros": Kind(
+        lambda r, u, s: _dropped(r, u, _normal(r, u, s)), "gaussian", has_units=True
+    ),
+    "hurdle": Kind(
+        lambda r, u, s: _ones(r, u, s) * r.lognormal(0, 0.2 + s, u.shape), "tweedie", has_units=True
+    ),
+    "rows' units": Kind(_normal, "gaussian", has_units=True, spoil=_row_units),
+    "rows' own noise": Kind(
+        lambda r, u, s: u + _row_units(r, r.normal(0, 0.7, u.shape)), "gaussian"
+    ),
+    "shares": Kind(
+        _poisson, "poisson", False, spoil=lambda r, x: x / x.sum(1, keepdims=True).clip(1)
+    ),
+    "standardised 0/1": Kind(
+        _ones, "bernoulli", False, spoil=lambda r, x: (x - x.mean(0)) / (x.std(0) + 1e-9)
+    ),
+    "half stars": Kind(_ratings, "gaussian", False, spoil=lambda r, x: x / 2),
+    "proportions": Kind(
+        lambda r, u, s: r.beta((2 + 20 * s) * expit(u), (2 + 20 * s) * expit(-u)),
+        "logitnormal",
+        False,
+    ),
+    "log counts": Kind(_counts, NEGATIVE_BINOMIAL, False, spoil=lambda r, x: np.log1p(x)),
+    "censored": Kind(lambda r, u, s: _normal(r, u + s, s).clip(0), "tweedie", has_units=True),
+    "rounded": Kind(lambda r, u, s: np.round(_normal(r, u, s) * (1 + 4 * s)), "gaussian"),
 }
 
 
@@ -83,7 +143,7 @@ def draw(name: str, rng: Rng, grouped: bool) -> tuple[np.ndarray, np.ndarray, np
             + rng.normal(0, rng.uniform(0.2, 0.9), d)
         )
     clean = kind.draw(rng, u, rng.random()).astype(float)
-    x = clean.copy()
+    x = kind.spoil(rng, clean.copy())
     if outliers:
         count = rng.choice([1, 5, x.size // 100])
         x.flat[rng.choice(x.size, count)] = np.ceil(
@@ -94,8 +154,12 @@ def draw(name: str, rng: Rng, grouped: bool) -> tuple[np.ndarray, np.ndarray, np
     return x, clean, z, {"effects": effects, "outliers": outliers, "units": units}
 
 
+def kind_of(index: int) -> str:
+    return list(KINDS)[index // 2 % len(KINDS)]
+
+
 def trial(seed: int, index: int) -> dict[str, Any]:
-    name, grouped = list(KINDS)[index // 2 % len(KINDS)], bool(index % 2)
+    name, grouped = kind_of(index), bool(index % 2)
     x, clean, z, features = draw(name, np.random.default_rng([seed, index]), grouped)
     started = time.process_time()
     model = LatentBlockModel().fit(x)
@@ -118,8 +182,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--kinds", nargs="+", default=list(KINDS), choices=list(KINDS))
     options = parser.parse_args()
-    trials = pd.DataFrame([trial(options.seed, index) for index in range(options.tables)])
+    indices = [index for index in range(options.tables) if kind_of(index) in options.kinds]
+    trials = pd.DataFrame([trial(options.seed, index) for index in indices])
     counted = trials[trials.counts]
     print(counted[~counted.found].drop(columns=["counts", "found"]).round(1).to_string(index=False))
     print(counted.pivot_table("found", "kind", "grouped", ["sum", "count"], margins=True))

@@ -39,7 +39,7 @@ def report(path: str) -> None:
     x = values.toarray() if issparse(values) else values
     hidden = (np.random.default_rng(0).random(x.shape) < HIDDEN) & ~np.isnan(x)
     scores = {}
-    for one in suited(Data(x), Values.of(x), False, None):
+    for one in suited(Data(x), Values.of(x), None):
         if not one.units:
             named = LatentBlockModel(family=one.family, degree_corrected=one.effects)
             scores[one.family.name + " with effects" * one.effects] = held_out(named, x, hidden)

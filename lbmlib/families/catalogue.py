@@ -11,7 +11,7 @@ from typing import Any
 from lbmlib.families.base import Family
 from lbmlib.families.categorical import Categorical
 from lbmlib.families.check import check_density, check_link
-from lbmlib.families.gaussian import Gaussian, LogNormal
+from lbmlib.families.gaussian import Gaussian, LogitNormal, LogNormal
 from lbmlib.families.one_parameter import OneParameterFamily
 from lbmlib.families.ordinal import Ordinal
 from lbmlib.families.tweedie import Tweedie
@@ -19,7 +19,9 @@ from lbmlib.families.tweedie import Tweedie
 FamilyLike = Family | str | Mapping[str, Any]
 EXTENSIONS: dict[str, Any] = {family.name: family for family in (Gaussian, Categorical)}
 # Outside the paper, and added after 0.1.0: so a config may give these names to families of its own.
-FOR_TABLES: dict[str, Any] = {family.name: family for family in (LogNormal, Tweedie, Ordinal)}
+FOR_TABLES: dict[str, Any] = {
+    family.name: family for family in (LogNormal, LogitNormal, Tweedie, Ordinal)
+}
 ESTIMATE = "estimate"
 Constants = Mapping[str, float | str]
 RANGES = "support", "natural_range"

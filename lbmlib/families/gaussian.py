@@ -11,6 +11,7 @@ from lbmlib.families.base import TWO_MOMENTS, Family, Interval, MStep
 
 # As shares of the table's variance: a constant block would have an infinite likelihood.
 FLOOR, ROUGH_FLOOR = 1e-8, 1e-5
+QUADRATURE_NODES = 20
 
 
 @dataclass(frozen=True)
@@ -131,9 +132,28 @@ class Gaussian(Family):
 
 
 @dataclass(frozen=True)
-class LogNormal(Gaussian):
-    """Positive numbers whose logs are Gaussian. A block's mean and variance are those of log x."""
+class Transformed(Gaussian):
+    """`linear(x)` is Gaussian, and a block's mean and variance are those of `linear(x)`."""
 
+    def adapted_to(self, values: Array, zeros: int = 0) -> Self:
+        inside = values[self.supports(values)]  # any other is refused later, by its row and column
+        return super().adapted_to(self.linear(inside)) if inside.size else self
+
+    def statistics(self, x: Array) -> list[Array]:
+        return super().statistics(self.linear(x))
+
+    def log_base(self, x: Array) -> Array:
+        return super().log_base(x) + self.log_stretch(x)
+
+    def supports(self, x: Array) -> Array:
+        return np.isfinite(self.linear(x))
+
+    def sample(self, alpha: Array, size: int, rng: np.random.Generator) -> Array:
+        return self.from_linear(super().sample(alpha, size, rng))
+
+
+@dataclass(frozen=True)
+class LogNormal(Transformed):
     name = "lognormal"
     description = "positive and skewed: log x is Gaussian, with a mean and a variance in each block"
     support_text = "positive numbers"
@@ -152,18 +172,29 @@ class LogNormal(Gaussian):
     def log_stretch(self, x: Array) -> Array:
         return -self.linear(x)
 
-    def adapted_to(self, values: Array, zeros: int = 0) -> Self:
-        positive = values[values > 0]  # any other is refused later, by its row and column
-        return super().adapted_to(np.log(positive)) if positive.size else self
 
-    def statistics(self, x: Array) -> list[Array]:
-        return super().statistics(self.linear(x))
+@dataclass(frozen=True)
+class LogitNormal(Transformed):
+    name = "logitnormal"
+    description = (
+        "proportions: their log-odds are Gaussian, with a mean and a variance in each block"
+    )
+    support_text = "numbers strictly between 0 and 1"
+    link_name = "logit"
 
-    def log_base(self, x: Array) -> Array:
-        return super().log_base(x) + self.log_stretch(x)
+    def linear(self, x: Array) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(x) - np.log1p(-x)
 
-    def supports(self, x: Array) -> Array:
-        return np.isfinite(x) & (x > 0)
+    def from_linear(self, y: Array) -> Array:
+        return np.exp(-np.logaddexp(0, -y))
 
-    def sample(self, alpha: Array, size: int, rng: np.random.Generator) -> Array:
-        return np.exp(super().sample(alpha, size, rng))
+    def expected(self, mean: Array, variance: Array) -> Array:
+        """By Gauss-Hermite quadrature: there is no closed form."""
+        nodes, weights = np.polynomial.hermite_e.hermegauss(QUADRATURE_NODES)
+        pairs = zip(nodes, weights / weights.sum(), strict=True)
+        return np.asarray(sum(w * self.from_linear(mean + z * np.sqrt(variance)) for z, w in pairs))
+
+    def log_stretch(self, x: Array) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return -np.log(x) - np.log1p(-x)

@@ -22,7 +22,9 @@ def new_rows(new: Table, data: Data, result: Result) -> NewRows:
     x, pi = data.x, result.fit.theta.pi
     if np.isnan(x.data if issparse(x) else x).sum() == x.shape[0] * x.shape[1]:
         model = with_row_effects(result.model, np.zeros(x.shape[0]))
-        return NewRows(np.tile(pi[:, None], x.shape[0]), replace(model, outliers=None), 0.0)
+        return NewRows(
+            np.tile(pi[:, None], x.shape[0]), replace(model, outliers=None), data.log_factor
+        )
     with naming_cells(replace(new, column_names=result.table.column_names)):
         return assigned(result.model, result.fit, data)
 
@@ -54,6 +56,10 @@ def matched(
         return values if values is None or values.shape[1] < d else values[:, order]
 
     terms = {name: ordered(data.covariates[name]) for name in names}
+    if fitted := result.data.recoding:
+        x = ordered(data.x)
+        recoding = fitted.for_rows(x)
+        return Data(recoding.applied(x), recoding=recoding, log_factor=recoding.log_factor(x))
     return Data(ordered(data.x), terms, ordered(data.offset))
 
 

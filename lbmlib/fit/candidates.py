@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.sparse import issparse
 
 from lbmlib.arrays import Array
 from lbmlib.families import Family, get_family
+from lbmlib.families.gaussian import Gaussian
 from lbmlib.fit.tables import Table, TableError
 from lbmlib.fit.tables.cells import is_word
 from lbmlib.inference.regression.model import Data
@@ -25,15 +27,21 @@ COARSE = 0.1  # of a column's spread: rounding finer than this does not matter
 
 
 class Candidate(NamedTuple):
+    data: Data  # the table, in the form that this model is for
     family: Family
     effects: bool = False
     units: bool = False
     robust: bool = False  # it sets outliers aside
 
     @property
-    def kind(self) -> tuple[bool, bool, int]:
+    def kind(self) -> tuple[type, bool, bool, int]:
         """Models of one kind see the same groups, so only the best of them needs a search."""
-        return self.effects, self.units, self.family.size
+        return type(self.data.recoding), self.effects, self.units, self.family.size
+
+    @property
+    def takes_row_units(self) -> bool:
+        """Under a log link, a row's effect is its unit already."""
+        return type(self.family) is Gaussian
 
 
 class Values(NamedTuple):
@@ -45,20 +53,22 @@ class Values(NamedTuple):
     whole: bool
     zeros: float  # their share
     tops: float  # the share at the highest value
+    observed: int
 
     @classmethod
     def of(cls, x: Any) -> "Values":
         stored = x.data if issparse(x) else x.ravel()
         unstored = x.shape[0] * x.shape[1] - stored.size
         present = stored[~np.isnan(stored)]
-        if not present.size + unstored:
+        if not (observed := present.size + unstored):
             raise ValueError("every cell of the table is missing")
-        zeros = (np.count_nonzero(present == 0) + unstored) / (present.size + unstored)
+        zeros = (np.count_nonzero(present == 0) + unstored) / observed
         present = np.append(present, 0.0) if unstored else present
         levels = np.unique(present[:1000])
         levels = levels if levels.size > MOST_LEVELS else np.unique(present)
-        tops = np.count_nonzero(present == present.max()) / (present.size + unstored)
-        return cls(levels, present.min(), present.max(), not (present % 1).any(), zeros, tops)
+        tops = np.count_nonzero(present == present.max()) / observed
+        whole = not (present % 1).any()
+        return cls(levels, present.min(), present.max(), whole, zeros, tops, observed)
 
     def describe(self) -> str:
         if self.whole and self.low >= 0:
@@ -89,10 +99,8 @@ def _is_number(text: str) -> bool:
     return not is_word(text) and any(map(str.isdigit, text))
 
 
-def suited(data: Data, values: Values, are_words: bool, effects: bool | None) -> list[Candidate]:
+def suited(data: Data, values: Values, effects: bool | None) -> list[Candidate]:
     """Each family that can produce the values: with effects, without, or as `effects` says."""
-    if are_words:
-        return [Candidate(get_family("categorical"))]
     n, d = data.x.shape
     sides = [False, True] if effects is None else [effects]
     if effects is None and min(n, d) == 1:
@@ -101,11 +109,21 @@ def suited(data: Data, values: Values, are_words: bool, effects: bool | None) ->
     for family, robust in _families(data, values):
         if not family.link_name and (data.has_terms or effects):
             continue
-        takes_units = family.size == 2 and family.link_name and not data.has_terms
-        for units in [False, True] if takes_units and n >= LEAST_FOR_UNITS and d > 1 else [False]:
-            own = sides if family.link_name else [False]
-            found += [Candidate(family, side, units, robust) for side in own]
+        if not family.link_name:
+            found.append(Candidate(_as_density(data, values), family))
+            continue
+        takes_units = family.size == 2 and not data.has_terms and n >= LEAST_FOR_UNITS and d > 1
+        for units in [False, True] if takes_units else [False]:
+            found += [Candidate(data, family, side, units, robust) for side in sides]
     return found
+
+
+def _as_density(data: Data, values: Values) -> Data:
+    """A category's probability vies with densities, so it is spread over the levels' spacing."""
+    if values.whole or values.levels.size < 2:
+        return data
+    spread = values.observed * np.log(np.diff(values.levels).min())
+    return replace(data, log_factor=data.log_factor - float(spread))
 
 
 def _families(data: Data, values: Values) -> list[tuple[Family, bool]]:
@@ -132,6 +150,8 @@ def _families(data: Data, values: Values) -> list[tuple[Family, bool]]:
         found += [(get_family("ordinal"), False)]
     if skewed and not (counts and few):
         found += [(get_family("lognormal"), True)]
+    if values.low > 0 and values.high < 1 and not few:
+        found += [(get_family("logitnormal"), True)]
     # A Gaussian has no place for a heap of zeros, unless they are merely rounded.
     heaped = values.low == 0 and values.zeros > (ROUNDED_ZEROS if counts or few else 0)
     if not found or not (heaped or (issparse(data.x) and cells > MOST_DENSE)):
@@ -141,28 +161,19 @@ def _families(data: Data, values: Values) -> list[tuple[Family, bool]]:
     return found
 
 
-def rounding(x: Any, values: Values) -> Array | None:
+def rounding(x: Any) -> Array | None:
     """The step (d,) to which each column is rounded, or None where no column's matters."""
     ordered = np.sort(x.toarray() if issparse(x) else x, axis=0)
+    whole = not np.nansum(ordered % 1)
     gaps = np.diff(ordered, axis=0)
     smallest = np.where(gaps > 0, gaps, np.inf).min(0, initial=np.inf)
     observed = np.count_nonzero(~np.isnan(ordered), 0)
     is_tied = 2 * np.count_nonzero(gaps == 0, 0) >= np.maximum(observed - 1, 1)
     spreads = np.ma.masked_invalid(ordered).std(0).filled(0)
-    steps = np.where(is_tied, smallest, 1.0 * values.whole)
+    steps = np.where(is_tied, smallest, 1.0 * whole)
     # A constant column shows no step, so it takes the table's finest, or the least spread.
     known = [*steps[np.isfinite(steps) & (steps > 0)], *spreads[spreads > 0], 1.0]
-    steps[np.isinf(steps)] = 1.0 if values.whole else min(known)
-    if values.low > 0:
+    steps[np.isinf(steps)] = 1.0 if whole else min(known)
+    if np.nanmin(ordered[0]) > 0:
         steps = np.minimum(steps, np.nan_to_num(ordered[0]))  # values stay positive
     return steps if (steps > COARSE * spreads).any() else None
-
-
-def log_cell_width(candidate: Candidate, values: Values) -> float:
-    """What a cell's log-probability exceeds its log-density by: the log of the levels' spacing."""
-    has_levels = candidate.family.link_name is None and not values.whole
-    return (
-        float(np.log(np.diff(values.levels).min()))
-        if has_levels and values.levels.size > 1
-        else 0.0
-    )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.sparse import issparse
 
 from lbmlib.arrays import Array
 from lbmlib.families.gaussian import Gaussian
-from lbmlib.fit.candidates import Candidate, Values, log_cell_width, rounding
+from lbmlib.fit.candidates import Candidate, rounding
 from lbmlib.inference.regression.alternation import (
     Estimate,
     persevered,
@@ -21,8 +22,10 @@ from lbmlib.inference.regression.model import Data, Model
 from lbmlib.inference.variational.selection import Trial
 
 SAMPLED_CELLS = 100_000  # a dense table over twice as large has its families compared on so many
+NEWS = 10.0  # nats: a search that gains less, at the same numbers of groups, has found no others
 CLOSE = 40.0  # nats: what further climbs may gain
-Ranges = Callable[[int], list[range]]  # the numbers of groups to try, from a block's parameters
+# The numbers of groups to try, from a block's parameters and the table's shape.
+Ranges = Callable[[int, tuple[int, int]], list[range]]
 
 
 class Rival(NamedTuple):
@@ -39,53 +42,62 @@ class Rival(NamedTuple):
     searched: bool  # False: it was fitted from the groups of another
 
     @classmethod
-    def of(cls, estimate: Estimate, icl: float, searched: bool = True) -> "Rival":
+    def of(cls, estimate: Estimate, data: Data, searched: bool = True) -> "Rival":
         model = estimate.model
         outliers = model.outliers.rows.size if model.outliers else 0
         features = bool(model.effects), bool(model.units), outliers
         return cls(
-            describe(model),
+            describe(model, data),
             model.family.name,
             *features,
             *estimate.fit.theta.groups,
-            float(icl),
+            float(estimate.icl),
             searched,
         )
 
 
-def describe(model: Model) -> str:
+def describe(model: Model, data: Data) -> str:
     family = model.family
     constants = getattr(family, "constants", {})
     shown = ", ".join(f"{name} {constants[name]:.3g}" for name in family.estimated or constants)
     features = ["row and column effects"] * bool(model.effects)
     features += ["each column in its own units"] * bool(model.units)
     name = f"{family.name} ({shown})" if shown else family.name
-    return f"{name} with {' and '.join(features)}" if features else name
+    name = f"{name} with {' and '.join(features)}" if features else name
+    return f"{name}, {data.recoding.name}" if data.recoding else name
+
+
+class Search(NamedTuple):
+    ranges: Ranges
+    rng: np.random.Generator
+    progress: Callable[[Trial], object]
+
+    def limits(self, candidate: Candidate) -> list[range]:
+        return self.ranges(candidate.family.size, candidate.data.x.shape)
+
+
+class Choice(NamedTuple):
+    data: Data  # in the form that was chosen
+    estimate: Estimate
+    rivals: list[Rival]  # best first
 
 
 class Comparison:
     """Each candidate's best estimate so far."""
 
-    def __init__(self, data: Data, values: Values, candidates: list[Candidate]) -> None:
-        self.data, self.values, self.candidates = data, values, candidates
-        any_gaussian = any(isinstance(one.family, Gaussian) for one in candidates)
-        steps = rounding(data.x, values) if any_gaussian else None
-        self.estimates = [
-            ungrouped(
-                data, *one[:3], steps if isinstance(one.family, Gaussian) else None, one.robust
-            )
-            for one in candidates
-        ]
+    def __init__(self, candidates: list[Candidate]) -> None:
+        gaussian = {
+            id(one.data): one.data for one in candidates if isinstance(one.family, Gaussian)
+        }
+        steps = {key: rounding(data.x) for key, data in gaussian.items()}
+        self.candidates, self.estimates = candidates, []
+        for data, family, effects, units, robust in candidates:
+            own = steps[id(data)] if isinstance(family, Gaussian) else None
+            self.estimates.append(ungrouped(data, family, effects, units, own, robust))
         self.searched: set[int] = set()
-        missing = np.isnan(data.x.data if issparse(data.x) else data.x).sum()
-        self.observed = data.x.shape[0] * data.x.shape[1] - missing
-
-    def _correction(self, index: int) -> float:
-        return self.observed * log_cell_width(self.candidates[index], self.values)
 
     def icl(self, index: int) -> float:
-        """On one scale: a density for all, or a probability for all."""
-        return self.estimates[index].icl - self._correction(index)
+        return self.estimates[index].icl
 
     def ranked(self) -> list[int]:
         return sorted(range(len(self.candidates)), key=self.icl, reverse=True)
@@ -95,79 +107,90 @@ class Comparison:
         by_kind = {self.candidates[index].kind: index for index in reversed(self.ranked())}
         return sorted(by_kind.values(), key=self.icl, reverse=True)
 
+    def drop_idle_recodings(self) -> None:
+        """A recoding goes on only if, with no groups, it does better than the first form."""
+        forms = [type(one.data.recoding) for one in self.candidates]
+        ranked = [forms[index] for index in self.ranked()]
+        ahead = ranked[: ranked.index(forms[0]) + 1]
+        kept = [index for index, form in enumerate(forms) if form in ahead]
+        self.candidates = [self.candidates[index] for index in kept]
+        self.estimates = [self.estimates[index] for index in kept]
+
     def offer(self, rows: Array, columns: Array, always: bool = False) -> None:
         """Each model that has not had its own search tries these memberships."""
         for index, own in enumerate(self.estimates):
             if index not in self.searched:
-                other = regrouped(own, self.data, rows, columns)
+                other = regrouped(own, self.candidates[index].data, rows, columns)
                 self.estimates[index] = other if always or other.icl > own.icl else own
 
-    def settle(
-        self, ranges: Ranges, rng: np.random.Generator, progress: Callable[[Trial], object]
-    ) -> None:
+    def settle(self, search: Search) -> None:
         """Searches until the best model of each kind has had its own search."""
+        self.drop_idle_recodings()
         record = -math.inf
         while waiting := [index for index in self.leaders() if index not in self.searched]:
             index, is_first = waiting[0], not self.searched
-            own, limits = self.estimates[index], ranges(self.candidates[index].family.size)
-            found = searched(
-                own, self.data, limits, rng, progress, record + self._correction(index)
-            )
+            own, candidate = self.estimates[index], self.candidates[index]
+            limits = search.limits(candidate)
+            found = searched(own, candidate.data, limits, search.rng, search.progress, record)
             self.estimates[index] = found
             self.searched.add(index)
-            is_new = found.fit.theta.groups != own.fit.theta.groups or found.icl > own.icl + 10
-            if is_new and self.icl(index) > record:
+            is_new = found.fit.theta.groups != own.fit.theta.groups or found.icl > own.icl + NEWS
+            if is_new and found.icl > record:
                 # With the groups given, the first estimates, of a single block, are no answer.
-                self.offer(
-                    found.fit.rows, found.fit.columns, is_first and limits[0][0] * limits[1][0] > 1
-                )
-            record = max(record, self.icl(index))
+                are_given = limits[0][0] * limits[1][0] > 1
+                self.offer(found.fit.rows, found.fit.columns, always=is_first and are_given)
+            record = max(record, found.icl)
 
-    def persevere(
-        self, ranges: Ranges, rng: np.random.Generator, progress: Callable[[Trial], object]
-    ) -> None:
+    def persevere(self, search: Search) -> None:
         """Further climbs for the best model, and for the next if it is close."""
-        first, *others = [index for index in self.ranked() if index in self.searched]
-        for index in [
-            first,
-            *(one for one in others[:1] if self.icl(one) > self.icl(first) - CLOSE),
-        ]:
-            limits = ranges(self.candidates[index].family.size)
+        leading = [index for index in self.ranked() if index in self.searched][:2]
+        for index in [one for one in leading if self.icl(one) > self.icl(leading[0]) - CLOSE]:
+            own, candidate = self.estimates[index], self.candidates[index]
+            limits = search.limits(candidate)
             if len(limits[0]) * len(limits[1]) > 1:
-                own = self.estimates[index]
-                self.estimates[index] = persevered(own, self.data, limits, rng, progress)
+                found = persevered(own, candidate.data, limits, search.rng, search.progress)
+                self.estimates[index] = found
 
-    def rivals(self) -> list[Rival]:
-        return [Rival.of(self.estimates[i], self.icl(i), i in self.searched) for i in self.ranked()]
+    def choice(self) -> Choice:
+        ranked = self.ranked()
+        rivals = [
+            Rival.of(self.estimates[index], self.candidates[index].data, index in self.searched)
+            for index in ranked
+        ]
+        return Choice(self.candidates[ranked[0]].data, self.estimates[ranked[0]], rivals)
 
 
-def choose(
-    data: Data,
-    values: Values,
-    candidates: list[Candidate],
-    ranges: Callable[[int, tuple[int, int]], list[range]],
-    rng: np.random.Generator,
-    progress: Callable[[Trial], object],
-) -> tuple[Estimate, list[Rival]]:
-    """The candidate of the highest ICL, and all of them, best first."""
-    if (part := Sample.of(data, rng).data) is not data and len(candidates) > 2:
-        trial = Comparison(part, values, candidates)
-        trial.settle(lambda size: ranges(size, part.x.shape), rng, progress)
-        # Slight effects show only in the whole table, so the best with and without both go on.
-        best = {candidates[index].effects: candidates[index] for index in reversed(trial.ranked())}
-        candidates = list(best.values())
-    comparison = Comparison(data, values, candidates)
-    comparison.settle(lambda size: ranges(size, data.x.shape), rng, progress)
-    comparison.persevere(lambda size: ranges(size, data.x.shape), rng, progress)
-    return comparison.estimates[comparison.ranked()[0]], comparison.rivals()
+def choose(candidates: list[Candidate], search: Search) -> Choice:
+    """The candidate of the highest ICL."""
+    comparison = Comparison(_shortlist(candidates, search))
+    comparison.settle(search)
+    comparison.persevere(search)
+    return comparison.choice()
+
+
+def _shortlist(candidates: list[Candidate], search: Search) -> list[Candidate]:
+    """For a large table, the best on a part of it with effects, and the best without.
+
+    Both go on, since slight effects show only in the whole table.
+    """
+    sample = Sample.of(candidates[0].data, search.rng)
+    if sample.is_whole or len(candidates) <= 2:
+        return candidates
+    parts = {id(one.data): sample.taken_from(one.data) for one in candidates}
+    wholes = {id(parts[id(one.data)]): one.data for one in candidates}
+    trial = Comparison([one._replace(data=parts[id(one.data)]) for one in candidates])
+    trial.settle(search)
+    ranked = [trial.candidates[index] for index in trial.ranked()]
+    best = {one.effects: one for one in reversed(ranked) if one.kind[0] is ranked[0].kind[0]}
+    return [one._replace(data=wholes[id(one.data)]) for one in best.values()]
 
 
 class Sample(NamedTuple):
     """Some rows and columns of a large table, or all of a small one."""
 
-    data: Data
     rows: Array
     columns: Array
+    is_whole: bool
 
     @classmethod
     def of(cls, data: Data, rng: np.random.Generator, even_if_sparse: bool = False) -> "Sample":
@@ -175,16 +198,25 @@ class Sample(NamedTuple):
         held = data.x.nnz if issparse(data.x) else np.count_nonzero(~np.isnan(data.x))
         share = SAMPLED_CELLS / max(held, 1) / (10 if issparse(data.x) else 1)
         if share > 0.5 or (issparse(data.x) and not even_if_sparse):
-            return cls(data, np.arange(n), np.arange(d))
+            return cls(np.arange(n), np.arange(d), True)
         # As nearly square as the table allows.
         width = min(d, math.ceil(max(math.sqrt(share * n * d), share * d)))
-        i = np.sort(rng.choice(n, min(n, math.ceil(share * n * d / width)), replace=False))
-        j = np.sort(rng.choice(d, width, replace=False))
+        rows = rng.choice(n, min(n, math.ceil(share * n * d / width)), replace=False)
+        return cls(np.sort(rows), np.sort(rng.choice(d, width, replace=False)), False)
+
+    def taken_from(self, data: Data) -> Data:
+        if self.is_whole:
+            return data
 
         def part(values: Any) -> Any:
-            values = values[i] if values.shape[0] > 1 else values
-            return values[:, j] if values.shape[1] > 1 else values
+            values = values[self.rows] if values.shape[0] > 1 else values
+            return values[:, self.columns] if values.shape[1] > 1 else values
 
-        covariates = {name: part(y) for name, y in data.covariates.items()}
-        offset = None if data.offset is None else part(data.offset)
-        return cls(Data(part(data.x), covariates, offset), i, j)
+        x = part(data.x)
+        return replace(
+            data,
+            x=x,
+            covariates={name: part(y) for name, y in data.covariates.items()},
+            offset=None if data.offset is None else part(data.offset),
+            log_factor=data.log_factor * math.prod(x.shape) / math.prod(data.x.shape),
+        )

@@ -29,7 +29,7 @@ def coarsened(result: Result, g: int | None, m: int | None) -> Result:
     columns = _merged(cells.T, fine.columns, fine.rows, m or len(fine.columns))
     fit = Fit.at(cells, rows, columns, fine.iterations, fine.converged)
     estimate = Estimate.of(result.model, cells, fit)
-    rivals = [Rival.of(estimate, estimate.icl, searched=False)]
+    rivals = [Rival.of(estimate, result.data, searched=False)]
     return result._replace(fit=fit, trials=estimate.trials, rivals=rivals, most_groups=(0, 0))
 
 

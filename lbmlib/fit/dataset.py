@@ -14,15 +14,15 @@ from lbmlib.fit.fitting import Result, level_names
 from lbmlib.fit.misfit import misfit
 from lbmlib.fit.signs import Signs
 from lbmlib.fit.stability import stability
-from lbmlib.fit.stored_model import add_model, model_of, rivals_of
+from lbmlib.fit.stored_model import add_model, data_of, model_of, rivals_of
 from lbmlib.fit.tables.table import Table, as_names
 from lbmlib.fit.trust import answer
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.regression.layering import cells_of, kept_values
 from lbmlib.inference.regression.levels import informed
-from lbmlib.inference.regression.model import Data
 from lbmlib.inference.regression.reporting import coefficients, group_levels
 from lbmlib.inference.scoring import standardised_residuals
+from lbmlib.inference.storage import stored
 from lbmlib.inference.uncertainty.covariance import Uncertainty, uncertainty
 from lbmlib.inference.uncertainty.information import Moments
 from lbmlib.inference.uncertainty.posterior import asymptotic, needs_sampler, sampled
@@ -79,7 +79,7 @@ def to_dataset(result: Result) -> xr.Dataset:
         "pooled_dispersion": float(spread.pooled_dispersion),
         "restlessness": float(spread.surprise),
         "fewest_cells": float(spread.cells.min()),
-        "missing_cells": int(cells.missing) - (model.outliers.rows.size if model.outliers else 0),
+        "missing_cells": int(np.isnan(stored(table.values).values).sum()),
         "most_groups": list(result.most_groups),
         "reading": table.describe(),
     }
@@ -147,10 +147,7 @@ def from_dataset(dataset: xr.Dataset) -> Result:
     rows, columns = (dataset[f"{prefix}{side}_memberships"].values.T for side in SIDES)
     fit = Fit(theta, rows, columns, dataset.elbo, dataset.iterations, bool(dataset.converged))
     tried = zip(*(dataset[f"search_{name}"].values.tolist() for name in Trial._fields), strict=True)
-    # The names of the covariates, and whether there was an offset, are all that is stored of them.
-    names, nothing = dataset.coords.get("covariate", xr.DataArray([])).values, np.empty((0, 0))
-    data = Data(
-        None, dict.fromkeys(names, nothing), nothing if dataset.attrs.get("offset") else None
-    )
     trials, values_are = [Trial(*trial) for trial in tried], dataset.attrs.get("values_are", "")
-    return Result(table, data, model_of(dataset), fit, trials, rivals_of(dataset), values_are)
+    return Result(
+        table, data_of(dataset), model_of(dataset), fit, trials, rivals_of(dataset), values_are
+    )

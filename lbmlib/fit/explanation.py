@@ -4,6 +4,10 @@ import json
 
 import xarray as xr
 
+from lbmlib.families.catalogue import family_from_data
+from lbmlib.families.gaussian import Transformed
+from lbmlib.fit.stored_model import recoding_of
+
 RUNNERS_UP = 3
 STABLE = 0.9  # an adjusted Rand index
 EFFECTS = {"log": "log of the mean", "logit": "log-odds", "identity": "mean"}
@@ -40,10 +44,12 @@ def about_model(fit: xr.Dataset) -> list[str]:
             f"Outlying cells, which count for no block: {count}. The first is in row {row}, "
             f"column {column}; outlier_row and outlier_column in fit.nc give them all."
         )
+    if recoding := recoding_of(fit):
+        lines.append(recoding.meaning)
     if "column_scale" in fit:
         lines.append("Block means are in standard deviations from each column's own mean.")
-    if fit.family == "lognormal":
-        lines.append("Block means and variances are those of the log of the cells.")
+    if isinstance(family := family_from_data(json.loads(fit.family_definition)), Transformed):
+        lines.append(f"Block means and variances are those of the {family.link_name} of the cells.")
     if "column_step" in fit:
         lines.append("Rounded values were spread over their step, which adds to the variances.")
     if "row_stability" in fit.attrs and fit.sizes["row_group"] * fit.sizes["column_group"] > 1:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -12,14 +13,16 @@ from scipy.sparse import csr_array, issparse
 from tqdm import tqdm
 
 from lbmlib.arrays import Seed
-from lbmlib.families import Family
+from lbmlib.families import Family, get_family
 from lbmlib.families.gaussian import Gaussian
 from lbmlib.fit.candidates import LEAST_FOR_UNITS, Candidate, Values, suited
-from lbmlib.fit.choice import Rival, choose
+from lbmlib.fit.choice import Choice, Rival, Search, choose
 from lbmlib.fit.covariates import refuse_collinear
+from lbmlib.fit.recodings import every_candidate
 from lbmlib.fit.tables import Table
 from lbmlib.inference.cells import adapted
 from lbmlib.inference.regression.alternation import Estimate, by_margins
+from lbmlib.inference.regression.corroboration import is_spurious
 from lbmlib.inference.regression.layering import cells_of
 from lbmlib.inference.regression.model import Data, Model
 from lbmlib.inference.support import SupportError
@@ -31,6 +34,7 @@ MOST_CLUSTERS = 100  # on one side
 MOST_PARAMETERS = 4000  # over all blocks: intervals decompose a square matrix of this side
 SMALL = 20_000  # cells up to which a dense table is the faster, however many are zeros
 LOUD, SAMPLED_ROWS = 10, 64  # a ratio of columns' ranges, and the rows that they are read from
+PATTERN_GROUPS = 5  # enough to show whether there are any
 THIN = 0.1  # past that size, a table with fewer non-zero cells than this share is faster sparse
 
 
@@ -76,9 +80,9 @@ def fit_table(table: Table, data: Data, request: Request) -> Result:
     with naming_cells(table):
         if family and _is_plain(family, data, request):
             estimate, values_are = _plain(family, data, request), ""
-            rivals = [Rival.of(estimate, estimate.icl)]
+            rivals = [Rival.of(estimate, data)]
         else:
-            estimate, rivals, values_are = _chosen(table, data, request)
+            (data, estimate, rivals), values_are = _chosen(table, data, request)
     most = (0, 0)
     if None in request.groups:
         ranges = _ranges(request, estimate.model.family.size, table.values.shape)
@@ -88,7 +92,8 @@ def fit_table(table: Table, data: Data, request: Request) -> Result:
         )  # type: ignore[assignment]
     # Intervals come later, from a copy that the caller cannot change.
     table = replace(table, values=table.values.copy())
-    return Result(table, replace(data, x=table.values), *estimate, rivals, values_are, most)
+    data = data if data.recoding else replace(data, x=table.values)
+    return Result(table, data, *estimate, rivals, values_are, most)
 
 
 def _is_plain(family: Family, data: Data, request: Request) -> bool:
@@ -132,25 +137,35 @@ def _in_common_units(family: Family, data: Data, request: Request) -> Fit | None
     return _plain(Gaussian(), Data(rescaled), request).fit
 
 
-def _chosen(table: Table, data: Data, request: Request) -> tuple[Estimate, list[Rival], str]:
+def _chosen(table: Table, data: Data, request: Request) -> tuple[Choice, str]:
+    """The best model, and in words what decided the candidates."""
     values = Values.of(data.x)
     _ranges(request, 1, data.x.shape)  # refuses a bad request before any work
     data = replace(data, x=_in_fastest_form(data.x, values))
-    if request.family:
-        candidates = [Candidate(request.family, bool(request.effects))]
-    else:
-        candidates = suited(data, values, bool(table.levels), request.effects)
     with _progress() as progress:
-        estimate, rivals = choose(
-            data,
-            values,
-            candidates,
-            lambda size, shape: _ranges(request, size, shape),
-            np.random.default_rng(request.seed),
-            progress,
-        )
-    described = "words" if table.levels else values.describe()
-    return estimate, rivals, "" if request.family else described
+        search = Search(partial(_ranges, request), np.random.default_rng(request.seed), progress)
+        if request.family:
+            return choose([Candidate(data, request.family, bool(request.effects))], search), ""
+        if table.levels:
+            return choose([Candidate(data, get_family("categorical"))], search), "words"
+        candidates = every_candidate(data, values, request.effects, partial(_pattern_icl, search))
+        choice = choose(candidates, search)
+        model, fit, _ = choice.estimate
+        groups = [
+            1 if given is None and is_spurious(model, choice.data, fit, side) else given
+            for side, given in enumerate(request.groups)
+        ]
+        if groups != list(request.groups):
+            fewer = partial(_ranges, request._replace(groups=(groups[0], groups[1])))
+            choice = choose(candidates, search._replace(ranges=fewer))
+        return choice, values.describe()
+
+
+def _pattern_icl(search: Search, pattern: Data) -> float | None:
+    """The ICL of a 0/1 table, unless its rows form groups."""
+    few = partial(_ranges, Request(None, (None, None), PATTERN_GROUPS, None, None))
+    best = choose(suited(pattern, Values.of(pattern.x), None), search._replace(ranges=few)).estimate
+    return best.icl if best.fit.theta.groups[0] == 1 else None
 
 
 def _in_fastest_form(x: Any, values: Values) -> Any:

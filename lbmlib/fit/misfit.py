@@ -7,7 +7,7 @@ from lbmlib.families.categorical import Categorical
 from lbmlib.fit.candidates import Candidate, Values, suited
 from lbmlib.fit.choice import Comparison, Sample, describe
 from lbmlib.fit.fitting import Result
-from lbmlib.inference.regression.model import Model
+from lbmlib.inference.regression.model import Data, Model
 
 # Rivals are fitted only where one of these signs shows, since that takes longer than a small fit.
 MANY_BLOCKS, FEW_MEMBERS, SCATTER = 12, 5, 1.5
@@ -24,22 +24,21 @@ def misfit(result: Result, dataset: xr.Dataset) -> str:
     model, fit = result.model, result.fit
     if result.values_are or isinstance(model.family, Categorical) or not _is_suspect(dataset):
         return ""
-    part = Sample.of(result.data, np.random.default_rng(0), even_if_sparse=True)
-    values = Values.of(result.data.x)
-    own = Candidate(model.family, bool(model.effects))
-    comparison = Comparison(part.data, values, [own, *suited(part.data, values, False, None)])
+    sample = Sample.of(result.data, np.random.default_rng(0), even_if_sparse=True)
+    part, values = sample.taken_from(result.data), Values.of(result.data.x)
+    own = Candidate(part, model.family, bool(model.effects))
+    comparison = Comparison([own, *suited(part, values, None)])
     blocks = list(comparison.estimates)
-    as_one_block = [comparison.icl(index) for index in range(len(blocks))]
-    comparison.offer(fit.rows[:, part.rows], fit.columns[:, part.columns], always=True)
+    comparison.offer(fit.rows[:, sample.rows], fit.columns[:, sample.columns], always=True)
 
-    best = comparison.ranked()[0]
-    if comparison.icl(best) > comparison.icl(0) + MARGIN + GAIN_PER_CELL * comparison.observed:
-        return _advice(comparison.estimates[best].model, "fits these same groups far better")
-    best, own_best = int(np.argmax(as_one_block)), max(comparison.icl(0), as_one_block[0])
+    best, observed = comparison.ranked()[0], Values.of(part.x).observed
+    if comparison.icl(best) > comparison.icl(0) + MARGIN + GAIN_PER_CELL * observed:
+        return _advice(comparison.estimates[best].model, part, "fits these same groups far better")
+    plain, own_best = max(blocks, key=lambda one: one.icl), max(comparison.icl(0), blocks[0].icl)
     # A sample's ICL is too hard on groups that were chosen from the whole table.
-    can_tell = part.data is result.data and fit.theta.groups != (1, 1)
-    if can_tell and as_one_block[best] > own_best + MARGIN:
-        return _advice(blocks[best].model, "fits better with no groups at all")
+    can_tell = sample.is_whole and fit.theta.groups != (1, 1)
+    if can_tell and plain.icl > own_best + MARGIN:
+        return _advice(plain.model, part, "fits better with no groups at all")
     return ""
 
 
@@ -55,7 +54,7 @@ def _is_suspect(dataset: xr.Dataset) -> bool:
     return blocks >= MANY_BLOCKS or has_strays or has_constant_block or max(scatter) > SCATTER
 
 
-def _advice(better: Model, finding: str) -> str:
+def _advice(better: Model, data: Data, finding: str) -> str:
     family = better.family
     options = [f"--family {family.name}"]
     options += [f"--constant {name}=estimate" for name in family.estimated]
@@ -71,6 +70,6 @@ def _advice(better: Model, finding: str) -> str:
     )
     aside = ", with outliers set aside," * has_outliers
     return (
-        f"This model does not suit the table: {describe(better)}{aside} {finding}. "
+        f"This model does not suit the table: {describe(better, data)}{aside} {finding}. "
         f'Fit it again with {mend} (in Python, family="auto").'
     )

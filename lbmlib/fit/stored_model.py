@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import fields
 
 import numpy as np
 import xarray as xr
@@ -10,7 +11,8 @@ from lbmlib.arrays import Array, finite_log
 from lbmlib.families.catalogue import family_from_data, family_to_data
 from lbmlib.fit.choice import Rival, describe
 from lbmlib.fit.fitting import Result
-from lbmlib.inference.regression.model import NO_CELLS, Model, Outliers, SideEffects, Units
+from lbmlib.inference.recoding import KINDS, Recoding
+from lbmlib.inference.regression.model import NO_CELLS, Data, Model, Outliers, SideEffects, Units
 from lbmlib.inference.regression.reporting import (
     Coefficients,
     multiplies,
@@ -26,7 +28,7 @@ def add_model(
     """`levels` are the groups' average effects, which the blocks' means already hold."""
     model, fit, family = result.model, result.fit, result.model.family
     dataset.attrs.update(
-        model=describe(model),
+        model=describe(model, result.data),
         family=family.name,
         family_definition=json.dumps(family_to_data(family)),
         constants=json.dumps(getattr(family, "constants", {})),
@@ -55,11 +57,39 @@ def add_model(
         dataset["column_scale"] = "column", model.units.scales
     if model.steps is not None:
         dataset["column_step"] = "column", model.steps
+    if recoding := result.data.recoding:
+        _add_recoding(dataset, recoding)
     if model.outliers:
         dataset.attrs.update(outlier_share=model.outliers.share, outlier_width=model.outliers.width)
         if model.outliers.rows.size:
             dataset["outlier_row"] = "outlier", model.outliers.rows
             dataset["outlier_column"] = "outlier", model.outliers.columns
+
+
+def _add_recoding(dataset: xr.Dataset, recoding: Recoding) -> None:
+    """Each array is a variable of its own name, which starts with its dimension."""
+    numbers = {}
+    for name, value in vars(recoding).items():
+        if np.ndim(value):
+            dataset[name] = name.split("_")[0], value
+        else:
+            numbers[name] = float(value)
+    dataset.attrs.update(recoding=type(recoding).__name__, recoding_numbers=json.dumps(numbers))
+
+
+def data_of(dataset: xr.Dataset) -> Data:
+    """The names of the covariates, and whether there was an offset, are all that is stored."""
+    names, nothing = dataset.coords.get("covariate", xr.DataArray([])).values, np.empty((0, 0))
+    offset = nothing if dataset.attrs.get("offset") else None
+    return Data(None, dict.fromkeys(names, nothing), offset, recoding_of(dataset))
+
+
+def recoding_of(dataset: xr.Dataset) -> Recoding | None:
+    if "recoding" not in dataset.attrs:
+        return None
+    kind, numbers = KINDS[dataset.recoding], json.loads(dataset.recoding_numbers)
+    names = [field.name for field in fields(kind) if field.name not in numbers]
+    return kind(**numbers | {name: dataset[name].values for name in names})
 
 
 def model_of(dataset: xr.Dataset) -> Model:

@@ -60,3 +60,12 @@ def test_lognormal_has_its_jacobian():
     x, law = np.array([0.1, 1, 7]), stats.lognorm(0.5**0.5, scale=np.exp(0.3))
     assert family.log_density(x, alpha) == pytest.approx(law.logpdf(x))
     assert family.expected(0.3, 0.5) == pytest.approx(law.mean())
+
+
+def test_logitnormal_is_johnsons_bounded_law():
+    family = get_family("logitnormal")
+    alpha = family.from_moments(np.array(0.3), np.array(4.0))
+    x, law = np.array([0.01, 0.5, 0.9]), stats.johnsonsb(-0.15, 0.5)
+    assert family.log_density(x, alpha) == pytest.approx(law.logpdf(x))
+    assert family.expected(0.3, 4.0) == pytest.approx(law.mean(), rel=1e-4)
+    assert family.supports(np.array([0, 0.5, 1, 2])).tolist() == [False, True, False, False]

@@ -36,6 +36,7 @@ TABLES = {
     ),
     "gamma": (lambda r, u: r.gamma(2, np.exp(u + effects(r))), "gamma", True),
     "lognormal": (lambda r, u: r.lognormal(u, 1.2), "lognormal", False),
+    "proportions": (lambda r, u: special.expit(r.normal(u + effects(r))), "logitnormal", True),
     "weights": (lambda r, u: r.gamma(2 * r.poisson(np.exp(u))), "tweedie", False),
     "ratings": (lambda r, u: r.normal(3 + u + effects(r)).round().clip(1, 5), "ordinal", True),
     "heavy tails": (lambda r, u: u + r.standard_t(2, u.shape) / 2, "gaussian", None),

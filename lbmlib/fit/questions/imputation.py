@@ -108,6 +108,9 @@ def impute(gaps: Gaps, dataset: xr.Dataset, with_uncertainty: bool, seed: Seed) 
     if isinstance(family, Categorical):
         levels = np.array(level_names(family.levels, words), object) if words else family.levels
         estimates = np.asarray(levels)[expected.argmax(1)]
+    recoding, places = gaps.prediction.data.recoding, (gaps.places[0], gaps.columns)
+    if recoding:
+        estimates = recoding.mean(estimates, *places)
     filled = _filled(gaps.table, gaps.places, estimates)
     if not with_uncertainty:
         return filled
@@ -119,6 +122,9 @@ def impute(gaps: Gaps, dataset: xr.Dataset, with_uncertainty: bool, seed: Seed) 
     if isinstance(family, Categorical):
         return filled, cells.assign(probability=expected.max(1))
     ends = gaps.intervals(dataset, seed)
+    if recoding:
+        ends["low"], ends["high"] = recoding.limits(ends["low"], ends["high"], *places)
+        ends |= {name: recoding.mean(ends[name], *places) for name in ("mean_low", "mean_high")}
     ends["mean_low"] = np.minimum(ends["mean_low"], estimates)
     ends["mean_high"] = np.maximum(ends["mean_high"], estimates)
     return filled, cells.assign(**ends)

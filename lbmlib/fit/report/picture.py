@@ -48,9 +48,11 @@ class Picture(NamedTuple):
 
     @classmethod
     def of(cls, result: Result, fit: xr.Dataset, reordered: bool = True) -> Self:
-        values, model, quantity = result.table.values, result.model, "value"
+        values, model, quantity = result.data.x, result.model, "value"
+        if result.data.recoding:
+            quantity = f"value, {result.data.recoding.name}"
         if model.units:
-            values = common_scale(model, unrounded(model, values))[0]
+            values = common_scale(model, unrounded(values, model.steps))[0]
             quantity = "standard deviations from the column's mean"
         known = values.copy() if issparse(values) else np.nan_to_num(values)
         if issparse(known):

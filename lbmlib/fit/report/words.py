@@ -7,7 +7,7 @@ import xarray as xr
 
 from lbmlib.arrays import Array
 from lbmlib.display.html import number
-from lbmlib.families.gaussian import Gaussian, LogNormal
+from lbmlib.families.gaussian import Gaussian, LogitNormal, LogNormal
 from lbmlib.fit.questions.prediction import is_own_statistic
 from lbmlib.fit.report.frames import item_table
 from lbmlib.inference.regression.model import Model
@@ -29,6 +29,8 @@ class Wording(NamedTuple):
     @classmethod
     def of(cls, model: Model) -> Self:
         family: Any = model.family
+        if isinstance(family, LogitNormal) and not model.units:
+            return cls(model.has_predictor, statistic="logit(x)")
         if isinstance(family, Gaussian):
             is_logged = isinstance(family, LogNormal)
             return cls(model.has_predictor, False, is_logged, model.units is not None)

@@ -242,7 +242,7 @@ def _with_constants(model: Model, data: Data, rows: Array, columns: Array) -> Mo
 
 def _linear(model: Model, data: Data) -> Array:
     assert isinstance(model.family, Gaussian)
-    return model.family.linear(unrounded(model, kept_values(model, data.x)))
+    return model.family.linear(unrounded(kept_values(model, data.x), model.steps))
 
 
 def _units(centres: Array, scales: Array) -> Units:

@@ -13,6 +13,8 @@ from lbmlib.inference.support import survey
 
 FIRST_STEP = 0.25  # in the log of a positive constant
 SPAN = 28.0  # and so far it may go in one search: a factor of 1e12
+# In that log. A longer one could leap from a slope to where rounding errors are the only relief.
+LONGEST_STRIDE = 2.0
 MOST_STEPS = 80
 ENOUGH = 0.01  # nats: a search ends when it would gain less
 LARGEST_PER_CELL, LARGEST = 1e11, 1e15  # of log b
@@ -96,14 +98,16 @@ def _along(
         return -math.inf if too_far else _guarded(objective, lambda: at(position))
 
     least_step = 0.2 / max(at(0).constants[name], 1) if is_whole else 1e-9
-    position, now = _peak(height, now, least_step)
+    position, now = _peak(height, now, least_step, LONGEST_STRIDE if is_positive else math.inf)
     if not is_positive:  # it may be a location, whatever sign it ends with
         signed = [*family.definition.get("signed", ()), name]
         family = type(family)(family.definition | {"signed": sorted(set(signed))})
     return at(position), now
 
 
-def _peak(height: Callable[[float], float], now: float, least_step: float) -> tuple[float, float]:
+def _peak(
+    height: Callable[[float], float], now: float, least_step: float, longest: float
+) -> tuple[float, float]:
     """Climbs from 0 by doubling strides, then closes in on the peak by parabolas or halving."""
     # A large table has a narrow peak, and a few nats matter little in it.
     size = abs(now) if math.isfinite(now) else 0.0
@@ -114,7 +118,7 @@ def _peak(height: Callable[[float], float], now: float, least_step: float) -> tu
         if max(below, above) > now + enough / 10:
             direction, reached = (1, above) if above > below else (-1, below)
             while reached > now + enough / 10:
-                position, now, step = position + direction * step, reached, 2 * step
+                position, now, step = position + direction * step, reached, min(2 * step, longest)
                 reached = height(position + direction * step)
             step /= 4
         elif now == -math.inf:

@@ -14,7 +14,7 @@ from lbmlib.families.gaussian import Gaussian
 from lbmlib.families.sampling import sample_each
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.regression.expansion import Tabulated
-from lbmlib.inference.regression.layering import common_scale, kept_values
+from lbmlib.inference.regression.layering import beside_blocks, common_scale, kept_values
 from lbmlib.inference.regression.model import Data, Model, Shift
 from lbmlib.inference.steps import block_totals
 from lbmlib.inference.storage import stored
@@ -105,7 +105,7 @@ def flattery(model: Model, data: Data, cells: Cells, fit: Fit) -> float:
     (z, w), (g, m), alpha = fit.labels, fit.theta.groups, fit.theta.alpha
     totals = block_totals(one_hot(z, g), cells.sums(one_hot(w, m)))
     excess = cells.log_base + (cells.scoring.coefficients(alpha) * totals).sum()
-    excess -= model.outliers.log_likelihood if model.outliers else 0
+    excess -= beside_blocks(model, data)
     table, shift = stored(kept_values(model, data.x)), Shift.of(model, data)
     for rows, values in table.parts():
         i, j = np.nonzero(~np.isnan(values))

@@ -46,7 +46,7 @@ class Regression:
         self.model, self.data, self.family = model, data, model.family
         x = self.values = kept_values(model, data.x)
         if isinstance(self.family, Gaussian):
-            x = common_scale(model, unrounded(model, x))[0]
+            x = common_scale(model, unrounded(x, model.steps))[0]
             eta, self.variance = self.family.quantities(fit.theta.alpha).values()
         else:
             assert isinstance(self.family, OneParameterFamily)

@@ -33,9 +33,13 @@ def cells_of(model: Model, data: Data, level: float | None = None) -> Cells:
         cells = _linked(family, kept_values(model, data.x), Shift.of(model, data), level)
     else:
         cells = Cells.of(kept_values(model, data.x), family)
-    if not model.outliers:
-        return cells
-    return replace(cells, log_base=cells.log_base + model.outliers.log_likelihood)
+    beside = beside_blocks(model, data)
+    return replace(cells, log_base=cells.log_base + beside) if beside else cells
+
+
+def beside_blocks(model: Model, data: Data) -> float:
+    """The part of the log-likelihood that is the recoding's and the outliers'."""
+    return data.log_factor + (model.outliers.log_likelihood if model.outliers else 0.0)
 
 
 def is_reworked(model: Model) -> bool:
@@ -51,15 +55,15 @@ def kept_values(model: Model, x: Any) -> Any:
     return x
 
 
-def unrounded(model: Model, x: Any) -> Array:
+def unrounded(x: Any, steps: Array | None) -> Array:
     """A dense table, each value spread evenly over those that round to it.
 
     Ties would let a Gaussian block's variance vanish. The spreading is the same at every call.
     """
     values = x.toarray() if hasattr(x, "toarray") else x
-    if model.steps is None:
+    if steps is None:
         return values
-    return values + model.steps * np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
+    return values + steps * np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
 
 
 def common_scale(model: Model, x: Array, j: Any = slice(None)) -> tuple[Array, Array]:
@@ -74,7 +78,7 @@ def common_scale(model: Model, x: Array, j: Any = slice(None)) -> tuple[Array, A
 
 def residual_values(model: Model, data: Data) -> Array:
     """What a Gaussian's blocks describe: the kept cells in common units, less their shifts."""
-    y = common_scale(model, unrounded(model, kept_values(model, data.x)))[0]
+    y = common_scale(model, unrounded(kept_values(model, data.x), model.steps))[0]
     return y - Shift.of(model, data).at(*grid(y.shape))
 
 
@@ -92,7 +96,7 @@ def indices(table: Storage, rows: slice, values: Array) -> tuple[Array, Array]:
 
 def _gaussian(model: Model, family: Gaussian, data: Data) -> Cells:
     """The shift is simply taken off the values."""
-    y, jacobian = common_scale(model, unrounded(model, kept_values(model, data.x)))
+    y, jacobian = common_scale(model, unrounded(kept_values(model, data.x), model.steps))
     cells = Cells.of(y - Shift.of(model, data).at(*grid(y.shape)), Gaussian(**asdict(family)))
     stretch = np.sum(np.broadcast_to(jacobian, y.shape), where=~np.isnan(y))
     return replace(cells, log_base=cells.log_base + float(stretch))

@@ -9,6 +9,7 @@ import numpy as np
 
 from lbmlib.arrays import Array, log_sum_exp
 from lbmlib.families import Family
+from lbmlib.inference.recoding import Recoding
 
 NONE = np.empty(0)
 NO_CELLS = np.empty(0, int)
@@ -16,11 +17,13 @@ NO_CELLS = np.empty(0, int)
 
 @dataclass(frozen=True)
 class Data:
-    """`x` is dense or CSR, with NaN for a missing cell. The others are (n, d), (n, 1) or (1, d)."""
+    """`x` is dense or CSR, with NaN for a missing cell. Terms are (n, d), (n, 1) or (1, d)."""
 
     x: Any
     covariates: Mapping[str, Array] = field(default_factory=dict)
     offset: Array | None = None
+    recoding: Recoding | None = None  # that made `x` of the user's table
+    log_factor: float = 0.0  # log p(that table) - log p(x)
 
     @property
     def has_terms(self) -> bool:

@@ -80,7 +80,7 @@ def _far(
 
 
 def _table(model: Model, data: Data) -> Storage:
-    return stored(unrounded(model, data.x) if isinstance(model.family, Gaussian) else data.x)
+    return stored(unrounded(data.x, model.steps) if isinstance(model.family, Gaussian) else data.x)
 
 
 def _middle(values: Array) -> Array:

@@ -1,0 +1,142 @@
+"""Counts in disguise: each column, or each row, is whole multiples of a step of its own.
+
+Such are 0/1 columns that were weighted or standardised, and counts divided by their row's total.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lbmlib.arrays import Array
+from lbmlib.inference.recoding.base import Positives, Recoding
+
+SLACK = 0.02  # of a step: files keep only a few digits
+MOST_DIVISOR = 30  # a line's least value may be so many steps
+LEAST_LINES = 8  # fewer could each be two-valued by design
+SAMPLED_CELLS = 100_000  # of a large table, which are tried first
+FILLED = 5  # positive cells from which a line's step is no accident
+
+
+@dataclass(frozen=True)
+class ColumnSteps(Recoding):
+    name = "counted in each column's own step"
+    meaning = (
+        "Each column is whole multiples of a step of its own (column_unit in fit.nc). "
+        "Block means count those steps."
+    )
+
+    @classmethod
+    def of(cls, x: Any) -> Self | None:
+        n, d = x.shape
+        if (ends := _two_values(x)) is not None:
+            return cls(ends[0], ends[1] - ends[0], np.ones(n))
+        steps = _own_steps(x.T)
+        return None if steps is None else cls(np.zeros(d), steps, np.ones(n))
+
+    def applied(self, x: Any) -> Any:
+        """A new value that is no whole number of steps is missing."""
+        y = super().applied(x)
+        values = y.data if issparse(y) else y
+        whole = np.rint(values)
+        values[:] = np.where(np.abs(values - whole) < 2 * SLACK, whole, np.nan)
+        return y
+
+
+@dataclass(frozen=True)
+class RowSteps(ColumnSteps):
+    name = "counted in each row's own step"
+    meaning = (
+        "Each row is whole multiples of a step of its own (row_unit in fit.nc), as counts are once "
+        "divided by their total. Block means count those steps."
+    )
+
+    @classmethod
+    def of(cls, x: Any) -> Self | None:
+        steps, d = _own_steps(x), x.shape[1]
+        return None if steps is None else cls(np.zeros(d), np.ones(d), steps)
+
+    def for_rows(self, x: Any) -> Self:
+        steps = _steps(Positives.of(x), x.shape[0])[0]
+        return replace(self, row_unit=np.nan_to_num(steps, nan=np.median(self.row_unit)))
+
+
+@dataclass(frozen=True)
+class ScaleSteps(ColumnSteps):
+    """Two values that are not 0 and 1, or a short scale whose steps are not 1, as half stars."""
+
+    name = "counted in steps of the scale"
+
+    @classmethod
+    def of_levels(cls, levels: Array, shape: tuple[int, int]) -> Self | None:
+        """From the table's distinct values, in order."""
+        if levels.size < 2:
+            return None
+        step = np.ptp(levels) / (levels.size - 1)
+        is_even = np.abs((levels - levels[0]) / step - np.arange(levels.size)).max() < 2 * SLACK
+        is_plain = step == 1 and levels[0] % 1 == 0 and (levels.size > 2 or levels[0] == 0)
+        if is_plain or not is_even:
+            return None
+        return cls(np.full(shape[1], levels[0]), np.full(shape[1], step), np.ones(shape[0]))
+
+    @property
+    def meaning(self) -> str:  # type: ignore[override]
+        step, origin = self.column_unit[0], self.column_origin[0]
+        return f"Block means count steps of {step:.4g} above {origin:.4g}."
+
+
+def _two_values(x: Any) -> tuple[Array, Array] | None:
+    """Each column's low and high value, if it has no other and the low ones are not all 0."""
+    if issparse(x) or min(x.shape) < LEAST_LINES:
+        return None
+    low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+    varies = high > low
+    if not low[varies].any() or ((x > low) & (x < high)).any():
+        return None
+    # In a table without noise, columns repeat each other, and their values are the blocks'.
+    if 2 * np.unique((x == high)[:, varies], axis=1).shape[1] <= varies.sum():
+        return None
+    low = np.nan_to_num(low)
+    return low, np.where(varies, high, low + 1)
+
+
+def _own_steps(x: Any) -> Array | None:
+    """The rows' steps (n,), if they are what made the table.
+
+    It must have zeros and nothing below, and most rows must hold a single step somewhere, or any
+    rounded measurement would do. The steps must differ, in most rows unless the rest is 0/1.
+    """
+    stored = x.data if issparse(x) else x
+    if min(x.shape) < LEAST_LINES or not (issparse(x) or (x == 0).any()) or (stored < 0).any():
+        return None
+    stride = min(stored.size // SAMPLED_CELLS, x.shape[0] // LEAST_LINES)
+    if stride > 1 and _own_steps(x[::stride]) is None:
+        return None
+    cells = Positives.of(x)
+    steps, divisors = _steps(cells, x.shape[0])
+    counts = np.bincount(cells.rows, minlength=x.shape[0])
+    filled = counts >= FILLED
+    if not filled.any() or np.isnan(steps[counts > 0]).any() or np.median(divisors[filled]) > 1:
+        return None
+    coarser = np.mean(steps[filled] > (1 + SLACK) * steps[filled].min())
+    is_binary = (cells.values < 1.5 * steps[cells.rows]).all()
+    if coarser < 0.5 and not (is_binary and coarser):
+        return None
+    return np.nan_to_num(steps, nan=np.median(steps[filled]))
+
+
+def _steps(cells: Positives, n: int) -> tuple[Array, Array]:
+    """Each row's step, which is its least value over the least divisor that will do, or NaN."""
+    rows, values, least = cells.rows, cells.values, np.full(n, np.inf)
+    np.minimum.at(least, rows, values)
+    divisors = np.full(n, np.nan)
+    for divisor in range(1, MOST_DIVISOR + 1):
+        multiples = values / least[rows] * divisor
+        misses = np.bincount(rows, np.abs(multiples - np.rint(multiples)) > SLACK, n)
+        divisors[rows[misses[rows] == 0]] = divisor
+        left = misses[rows] > 0
+        if not left.any() or (divisor == 1 and left.mean() > 0.9):
+            break
+        rows, values = rows[left], values[left]
+    return least / divisors, divisors

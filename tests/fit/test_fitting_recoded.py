@@ -1,0 +1,157 @@
+"""Tables that no family suits as they stand."""
+
+import numpy as np
+import pytest
+from scipy import sparse, special, stats
+from sklearn.metrics import adjusted_rand_score
+
+from lbmlib import LatentBlockModel
+from lbmlib.inference.recoding.scales import Logs, Sizes
+from lbmlib.inference.recoding.spreads import Spreads
+from lbmlib.inference.recoding.steps import ColumnSteps, RowSteps
+from lbmlib.inference.regression.corroboration import corroboration
+
+N, D = 90, 40
+Z = np.arange(N) % 2
+U = np.array([[1.2, -1.2], [-1.2, 1.2]])[Z][:, np.arange(D) % 2]
+
+
+def ones(rng, u):
+    return 1.0 * rng.binomial(1, special.expit(1.5 * u))
+
+
+def shares(counts):
+    return counts / counts.sum(1, keepdims=True)
+
+
+def units(rng, *shape):
+    return rng.lognormal(0, 1.5, shape)
+
+
+def kept(rng):
+    return rng.random((N, D)) < 0.6
+
+
+# From a stream and the blocks' predictors: the table, and the end of the chosen model's name.
+TABLES = {
+    "weighted 0/1": (lambda r, u: ones(r, u) * units(r, D), "column's own step"),
+    "standardised 0/1": (lambda r, u: stats.zscore(ones(r, u)), "column's own step"),
+    "shares": (
+        lambda r, u: shares(r.poisson(np.exp(u) * r.uniform(1, 4, (N, 1)))),
+        "row's own step",
+    ),
+    "1 or 2": (lambda r, u: 1 + ones(r, u), "steps of the scale"),
+    "rows' units": (
+        lambda r, u: r.normal(u + r.normal(size=D)) * units(r, N, 1),
+        "row's own units",
+    ),
+    "weights": (lambda r, u: r.gamma(4 * r.poisson(np.exp(u))) * units(r, D), None),
+    "dropouts": (lambda r, u: r.poisson(30 * np.exp(u / 3)) * kept(r), "non-zero cells"),
+    "signed": (lambda r, u: r.normal(u) * kept(r), "non-zero cells"),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_no_groups_are_found_in_noise(name):
+    model = LatentBlockModel().fit(TABLES[name][0](np.random.default_rng(0), 0 * U))
+    assert model.n_row_clusters_ == 1
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_recoded_fit_answers_in_the_tables_own_terms(name, tmp_path):
+    draw, ending = TABLES[name]
+    rng = np.random.default_rng(1)
+    whole, hidden = draw(rng, U).astype(float), rng.random((N, D)) < 0.05
+    x = np.where(hidden, np.nan, whole)
+    model = LatentBlockModel().fit(x)
+    assert model.candidates_.model[0].endswith(ending or "column's own units")
+    assert adjusted_rand_score(Z, model.row_labels_) > 0.95
+    assert model.to_dataset().missing_cells == hidden.sum()
+
+    filled, cells = model.impute(return_uncertainty=True)
+    assert np.array_equal(filled[~hidden], x[~hidden])
+    assert stats.spearmanr(filled[hidden], whole[hidden]).statistic > 0.2
+    assert filled[hidden].mean() == pytest.approx(whole[hidden].mean(), abs=0.3 * whole.std())
+    slack = 1e-9 * np.abs(whole[hidden])
+    assert (
+        (cells.low - slack <= whole[hidden]) & (whole[hidden] <= cells.high + slack)
+    ).mean() > 0.88
+
+    model.save(tmp_path / "fit.nc")
+    loaded = LatentBlockModel.load(tmp_path / "fit.nc")
+    assert np.array_equal(loaded.predict(x[::-1]), model.row_labels_[::-1])
+    # ICL is the same log-likelihood, less the charges for what all rows share.
+    assert 0 < N * loaded.score(x) - model.icl_ < 300
+    assert model._result.data.recoding.meaning[:30] in model.report("a table", False).replace(
+        "&#39;", "'"
+    )
+
+
+def test_the_steps_are_those_that_made_the_table():
+    rng = np.random.default_rng(0)
+    counts, steps = rng.poisson(rng.uniform(1, 9, D), (N, D)), units(rng, D)
+    for form in np.asarray, sparse.csr_array:
+        assert ColumnSteps.of(form(counts * steps)).column_unit == pytest.approx(steps)
+        found = RowSteps.of(form(shares(counts).round(7)))
+        assert (found.applied(form(shares(counts))) != form(counts)).sum() == 0
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 2, 12])
+def test_rounded_weights_have_no_steps_of_their_own(decimals):
+    rng = np.random.default_rng(0)
+    x = (rng.gamma(1, 5, (N, D)) * (rng.random((N, D)) < rng.uniform(0, 0.6, D))).round(decimals)
+    for table in x, 1.0 * (x > 0):
+        assert ColumnSteps.of(table) is None and RowSteps.of(table) is None
+
+
+def test_units_are_found_only_where_they_differ():
+    rng = np.random.default_rng(0)
+    noise, weights = rng.standard_t(4, (N, D)), rng.gamma(3, size=(N, D)) * kept(rng)
+    assert Spreads.each_of(noise) == [] and Sizes.of(weights) is None
+    rows, columns = units(rng, N), units(rng, D)
+    sizes = Sizes.of(weights * np.outer(rows, columns))
+    assert np.log(sizes.row_unit / rows).std() < 0.2 > np.log(sizes.column_unit / columns).std()
+    *_, about_origin = Spreads.each_of(100 * columns + rows[:, None] * noise)
+    assert np.log(about_origin.row_unit / rows).std() < 0.2
+
+
+def test_the_charge_for_units_is_their_integral():
+    logs, mean, variance = Logs(np.array([0.3, -1.0]), np.array([4.0, 30.0])), 0.2, 0.5
+    errors = logs.precisions**-0.5
+    at_modes = stats.norm.logpdf(logs.values, logs.shrunk(mean, variance), errors).sum()
+    integral = stats.norm.logpdf(logs.values, mean, np.sqrt(variance + errors**2)).sum()
+    assert at_modes - logs.charge(mean, variance) == pytest.approx(integral)
+
+
+def test_zeros_whose_places_form_groups_stay():
+    rng = np.random.default_rng(0)
+    model = LatentBlockModel().fit(ones(rng, U) * rng.uniform(5, 6, (N, D)))
+    assert adjusted_rand_score(Z, model.row_labels_) == 1
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_the_tails_of_dispersed_columns_are_no_groups(turn):
+    rng = np.random.default_rng(0)
+    sizes = 10 ** rng.uniform(-0.5, 1.5, D)
+    x = turn(rng.negative_binomial(sizes, sizes / (sizes + 10), (150, D)))
+    model = LatentBlockModel().fit(x)
+    assert (model.n_row_clusters_, model.n_column_clusters_)[x.shape[0] == D] == 1
+
+
+def test_corroboration_against_its_definition():
+    x = np.random.default_rng(0).poisson(np.exp(U[:12, :6] / 2)).astype(float)
+    x[2, 3] = np.nan
+    result = LatentBlockModel(2, 2, "poisson").fit(x)._result
+    pi, means = result.fit.theta.pi, np.exp(result.fit.theta.alpha)[:, result.fit.labels[1]]
+    expected = 0
+    for i, j in np.argwhere(~np.isnan(x)):
+        chances = np.nan_to_num(stats.poisson.pmf(x[i], means), nan=1)
+        others = pi * np.delete(chances, j, 1).prod(1)
+        expected += np.log(others @ chances[:, j] / others.sum() / (pi @ chances[:, j]))
+    assert corroboration(result.model, result.data, result.fit, 0) == pytest.approx(expected)
+
+
+def test_under_dispersed_counts_leave_the_size_computable():
+    x = np.random.default_rng(0).binomial(6, 0.6, (140, 60))
+    sizes = LatentBlockModel().fit(x).candidates_.model.str.extract(r"successes ([^)]+)")
+    assert 1e3 < sizes.astype(float).max().item() < 1e9
