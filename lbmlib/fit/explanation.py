@@ -38,6 +38,12 @@ def about_model(fit: xr.Dataset) -> list[str]:
     if others := rivals[1 : 1 + RUNNERS_UP]:
         behind = (f"{one['model']}, {rivals[0]['icl'] - one['icl']:.1f} lower" for one in others)
         lines.append(f"Runners-up: {'; '.join(behind)}.")
+    groups = fit.sizes["row_group"], fit.sizes["column_group"]
+    if rivals and (found := (rivals[0]["row_clusters"], rivals[0]["column_clusters"])) != groups:
+        lines.append(
+            f"Beside the effects, only {found[0]} x {found[1]} groups can be told apart. The others "
+            "that were asked for split those by the size of their members' effects."
+        )
     if count := fit.sizes.get("outlier"):
         row, column = (fit[side].values[fit[f"outlier_{side}"][0]] for side in ("row", "column"))
         lines.append(
@@ -52,11 +58,11 @@ def about_model(fit: xr.Dataset) -> list[str]:
         lines.append(f"Block means and variances are those of the {family.link_name} of the cells.")
     if "column_step" in fit:
         lines.append("Rounded values were spread over their step, which adds to the variances.")
-    if "row_stability" in fit.attrs and fit.sizes["row_group"] * fit.sizes["column_group"] > 1:
+    if "row_stability" in fit.attrs and groups != (1, 1):
         rows, columns = fit.row_stability, fit.column_stability
-        found = "the same groups" if min(rows, columns) > STABLE else "partly different groups"
+        same = "the same groups" if min(rows, columns) > STABLE else "partly different groups"
         lines.append(
-            f"Stability: other random starts find {found} (adjusted Rand index {rows:.2f} for rows "
+            f"Stability: other random starts find {same} (adjusted Rand index {rows:.2f} for rows "
             f"and {columns:.2f} for columns, where 1 is the same and 0 is chance)."
         )
     return lines

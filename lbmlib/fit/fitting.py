@@ -21,7 +21,7 @@ from lbmlib.fit.covariates import refuse_collinear
 from lbmlib.fit.recodings import every_candidate
 from lbmlib.fit.tables import Table
 from lbmlib.inference.cells import adapted
-from lbmlib.inference.regression.alternation import Estimate, by_margins
+from lbmlib.inference.regression.alternation import Estimate, by_margins, filled_out
 from lbmlib.inference.regression.corroboration import is_spurious
 from lbmlib.inference.regression.layering import cells_of
 from lbmlib.inference.regression.model import Data, Model
@@ -83,13 +83,11 @@ def fit_table(table: Table, data: Data, request: Request) -> Result:
             rivals = [Rival.of(estimate, data)]
         else:
             (data, estimate, rivals), values_are = _chosen(table, data, request)
-    most = (0, 0)
-    if None in request.groups:
-        ranges = _ranges(request, estimate.model.family.size, table.values.shape)
-        most = tuple(
-            own[-1] * (len(own) > 1 or not given)
-            for own, given in zip(ranges, request.groups, strict=True)
-        )  # type: ignore[assignment]
+    most = 0, 0
+    if estimate.model.effects or None in request.groups:
+        rows, columns = _ranges(request, estimate.model.family.size, table.values.shape)
+        estimate = filled_out(estimate, data, (rows[0], columns[0]))
+        most = (0 if request.groups[0] else rows[-1]), (0 if request.groups[1] else columns[-1])
     # Intervals come later, from a copy that the caller cannot change.
     table = replace(table, values=table.values.copy())
     data = data if data.recoding else replace(data, x=table.values)

@@ -109,6 +109,17 @@ def test_words_are_categories_but_a_stray_word_is_refused():
         LatentBlockModel().fit(numbers)
 
 
+@pytest.mark.parametrize("family", ["auto", "bernoulli"])
+def test_groups_that_differ_only_in_level_are_kept_beside_effects(family):
+    rng = np.random.default_rng(0)
+    z = np.arange(N) % 6 // 2  # each of U's three groups has rows of all these levels
+    x = rng.binomial(1, special.expit(2 * U + 1.5 * (z[:, None] - 1)))
+    model = LatentBlockModel(7, 2, family, True).fit(x)
+    assert np.unique(model.row_labels_).size == model.n_row_clusters_ == 7
+    assert model.candidates_.row_clusters[0] < 7 and "told apart" in model.report("x", False)
+    assert model.row_memberships_.max(1).mean() < 0.9
+
+
 def test_effects_pay_for_themselves():
     x = np.random.default_rng(0).poisson(np.exp(1 + U))
     plain, corrected = (LatentBlockModel(3, 2, "poisson", own).fit(x) for own in (False, True))

@@ -23,6 +23,7 @@ from lbmlib.inference.regression.layering import (
     unrounded,
 )
 from lbmlib.inference.regression.model import Data, Model, Outliers, SideEffects, Units
+from lbmlib.inference.regression.surplus import with_twins
 from lbmlib.inference.storage import stored
 from lbmlib.inference.variational.restarts import climbed_again, is_rugged
 from lbmlib.inference.variational.search import Fit, finish, fit_variational
@@ -207,6 +208,15 @@ def persevered(
             rivals.append(fit_variational(cells, trial.row_clusters, trial.column_clusters, rng))
     estimates = [best, *(settled(model, data, rival) for rival in rivals)]
     return _beside(max(estimates, key=lambda one: one.icl), trials)
+
+
+def filled_out(estimate: Estimate, data: Data, fewest: tuple[int, int]) -> Estimate:
+    """The estimate with the groups that were asked for, if it has lost some."""
+    model, fit, trials = estimate
+    if not model.effects or all(np.greater_equal(fit.theta.groups, fewest)):
+        return estimate
+    cells = cells_of(model, data)
+    return _beside(Estimate.of(model, cells, with_twins(model, cells, fit, fewest)), trials)
 
 
 def _beside(best: Estimate, others: Iterable[Trial]) -> Estimate:
