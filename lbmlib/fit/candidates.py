@@ -14,6 +14,7 @@ from lbmlib.families.gaussian import Gaussian
 from lbmlib.fit.tables import Table, TableError
 from lbmlib.fit.tables.cells import is_word
 from lbmlib.inference.regression.model import Data
+from lbmlib.inference.storage import stored
 
 MOST_LEVELS = 12  # numbers with more distinct values than this are not categories
 LARGEST_COUNT = 1e11  # past it, rounding errors swamp a Poisson likelihood
@@ -23,6 +24,7 @@ MOST_DENSE = 20_000_000  # cells up to which a sparse table may be filled in, fo
 SKEWED = 3  # positive values whose range is under this factor are as well fitted by a Gaussian
 ROUNDED_ZEROS = 0.1
 USED = 0.005  # the share of cells at the top of a scale, below which it is only a count's tail
+SAMPLED_CELLS, FEWEST_ROWS = 100_000, 200
 COARSE = 0.1  # of a column's spread: rounding finer than this does not matter
 
 
@@ -57,18 +59,21 @@ class Values(NamedTuple):
 
     @classmethod
     def of(cls, x: Any) -> "Values":
-        stored = x.data if issparse(x) else x.ravel()
-        unstored = x.shape[0] * x.shape[1] - stored.size
-        present = stored[~np.isnan(stored)]
-        if not (observed := present.size + unstored):
+        table = stored(x)
+        levels, low, high, whole = np.zeros(1 if table.zeros else 0), np.inf, -np.inf, True
+        observed = zeros = table.zeros
+        for _, part in table.parts():
+            present = part[~np.isnan(part)]
+            if levels.size <= MOST_LEVELS:
+                levels = np.union1d(levels, present)
+            low, high = present.min(initial=low), present.max(initial=high)
+            whole = whole and np.array_equal(present, np.rint(present))
+            observed, zeros = observed + present.size, zeros + np.count_nonzero(present == 0)
+        if not observed:
             raise ValueError("every cell of the table is missing")
-        zeros = (np.count_nonzero(present == 0) + unstored) / observed
-        present = np.append(present, 0.0) if unstored else present
-        levels = np.unique(present[:1000])
-        levels = levels if levels.size > MOST_LEVELS else np.unique(present)
-        tops = np.count_nonzero(present == present.max()) / observed
-        whole = not (present % 1).any()
-        return cls(levels, present.min(), present.max(), whole, zeros, tops, observed)
+        low, high = min(low, levels[0]), max(high, levels[-1])
+        tops = np.count_nonzero(table.values == high) / observed
+        return cls(levels[: MOST_LEVELS + 1], low, high, whole, zeros / observed, tops, observed)
 
     def describe(self) -> str:
         if self.whole and self.low >= 0:
@@ -134,6 +139,12 @@ def _families(data: Data, values: Values) -> list[tuple[Family, bool]]:
     if counts and values.high <= 1:
         return [(get_family("bernoulli"), False)]
     skewed = values.high > SKEWED * values.low > 0
+    if values.low < 0 and issparse(data.x) and cells > MOST_DENSE and not few:
+        raise ValueError(
+            "the table is sparse and has negative cells, so `auto` would have to fill in all "
+            f"{cells:,} of them, and its limit is {MOST_DENSE:,}. Fit its signs or its absolute "
+            'values, or name the family "gaussian", which keeps it sparse'
+        )
     found = []
     if counts:
         found += [(get_family("poisson"), True)]
@@ -163,7 +174,9 @@ def _families(data: Data, values: Values) -> list[tuple[Family, bool]]:
 
 def rounding(x: Any) -> Array | None:
     """The step (d,) to which each column is rounded, or None where no column's matters."""
-    ordered = np.sort(x.toarray() if issparse(x) else x, axis=0)
+    # A large table's steps show in some of its rows.
+    some = x[:: 1 + x.shape[0] // max(SAMPLED_CELLS // x.shape[1], FEWEST_ROWS)]
+    ordered = np.sort(some.toarray() if issparse(some) else some, axis=0)
     whole = not np.nansum(ordered % 1)
     gaps = np.diff(ordered, axis=0)
     smallest = np.where(gaps > 0, gaps, np.inf).min(0, initial=np.inf)
@@ -174,6 +187,6 @@ def rounding(x: Any) -> Array | None:
     # A constant column shows no step, so it takes the table's finest, or the least spread.
     known = [*steps[np.isfinite(steps) & (steps > 0)], *spreads[spreads > 0], 1.0]
     steps[np.isinf(steps)] = 1.0 if whole else min(known)
-    if np.nanmin(ordered[0]) > 0:
-        steps = np.minimum(steps, np.nan_to_num(ordered[0]))  # values stay positive
+    if np.fmin.reduce(ordered[0]) > 0:  # values stay positive, and so fit for a log
+        steps = np.fmin(steps, np.fmin.reduce(x.toarray() if issparse(x) else x).clip(0))
     return steps if (steps > COARSE * spreads).any() else None

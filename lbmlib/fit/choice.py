@@ -162,13 +162,13 @@ class Comparison:
 
 def choose(candidates: list[Candidate], search: Search) -> Choice:
     """The candidate of the highest ICL."""
-    comparison = Comparison(_shortlist(candidates, search))
+    comparison = Comparison(candidates)
     comparison.settle(search)
     comparison.persevere(search)
     return comparison.choice()
 
 
-def _shortlist(candidates: list[Candidate], search: Search) -> list[Candidate]:
+def shortlist(candidates: list[Candidate], search: Search) -> list[Candidate]:
     """For a large table, the best on a part of it with effects, and the best without.
 
     Both go on, since slight effects show only in the whole table.

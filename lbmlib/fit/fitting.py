@@ -16,7 +16,7 @@ from lbmlib.arrays import Seed
 from lbmlib.families import Family, get_family
 from lbmlib.families.gaussian import Gaussian
 from lbmlib.fit.candidates import LEAST_FOR_UNITS, Candidate, Values, suited
-from lbmlib.fit.choice import Choice, Rival, Search, choose
+from lbmlib.fit.choice import Choice, Rival, Search, choose, shortlist
 from lbmlib.fit.covariates import refuse_collinear
 from lbmlib.fit.recodings import every_candidate
 from lbmlib.fit.tables import Table
@@ -147,6 +147,7 @@ def _chosen(table: Table, data: Data, request: Request) -> tuple[Choice, str]:
         if table.levels:
             return choose([Candidate(data, get_family("categorical"))], search), "words"
         candidates = every_candidate(data, values, request.effects, partial(_pattern_icl, search))
+        candidates = shortlist(candidates, search)
         choice = choose(candidates, search)
         model, fit, _ = choice.estimate
         groups = [

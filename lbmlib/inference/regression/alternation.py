@@ -246,7 +246,7 @@ def _with_constants(model: Model, data: Data, rows: Array, columns: Array) -> Mo
     """The constants at which the bound, maximised over the blocks, is highest."""
     assert isinstance(model.family, OneParameterFamily)
     table = stored(kept_values(model, data.x))
-    objective = constants.profile(table, rows, columns)
+    objective = constants.profile(table, rows, columns, model.family.discrete)
     return replace(model, family=constants.improved(model.family, objective)[0])
 
 
@@ -269,5 +269,5 @@ def _rescaled(model: Model, data: Data) -> Model:
     if model.units:
         kept = np.ma.masked_invalid(_linear(model, data))
         model = replace(model, units=_units(kept.mean(0).filled(0), kept.std(0).filled(0)))
-    residuals = residual_values(model, data)
+    residuals = residual_values(model, data)[0]
     return replace(model, family=replace(family, **vars(adapted(Gaussian(), residuals))))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from lbmlib.arrays import Array
 from lbmlib.families import OneParameterFamily
 from lbmlib.families.curve import stretch
 from lbmlib.inference.storage import Storage
-from lbmlib.inference.support import survey
 
 FIRST_STEP = 0.25  # in the log of a positive constant
 SPAN = 28.0  # and so far it may go in one search: a factor of 1e12
@@ -18,6 +18,7 @@ LONGEST_STRIDE = 2.0
 MOST_STEPS = 80
 ENOUGH = 0.01  # nats: a search ends when it would gain less
 LARGEST_PER_CELL, LARGEST = 1e11, 1e15  # of log b
+NODES = 1000  # values that are kept at each end of a tally, and pools between them
 SMALL = 1e4  # a log-likelihood of this size is a small table's
 Objective = Callable[[OneParameterFamily], float]
 
@@ -30,28 +31,59 @@ def improved(family: OneParameterFamily, objective: Objective) -> tuple[OneParam
     return family, best - first
 
 
-def total_log_base(table: Storage, family: OneParameterFamily) -> float:
-    """The sum of log b. Without noise a shape would grow until rounding made up the likelihood."""
-    found = survey(table, family)
-    if abs(found.log_base) > min(LARGEST_PER_CELL * found.observed, LARGEST):
-        raise ValueError("the constants are too extreme to compute with")
-    return found.log_base
+class Tally(NamedTuple):
+    """The distinct observed values and their counts, so that trying a constant reads no table."""
+
+    values: Array
+    counts: Array
+
+    @classmethod
+    def of(cls, table: Storage, is_discrete: bool) -> "Tally":
+        """Of many continuous values, neighbours are pooled at their mean, but not the extremes."""
+        ordered = np.sort(table.values, None)
+        ordered = ordered[: ordered.searchsorted(np.nan)]
+        is_first = np.append(True, ordered[1:] > ordered[:-1])[: ordered.size]
+        starts = np.flatnonzero(is_first)
+        if not is_discrete and starts.size > 3 * NODES:
+            middle = starts[NODES : -NODES : starts.size // NODES]
+            starts = np.concatenate([starts[:NODES], middle, starts[-NODES:]])
+        counts = np.diff(starts, append=ordered.size)
+        values = ordered[starts] if is_discrete else np.add.reduceat(ordered, starts) / counts
+        if table.zeros:
+            return cls(np.append(values, 0), np.append(counts, table.zeros))
+        return cls(values, counts)
+
+    def log_base(self, family: OneParameterFamily) -> float:
+        """The sum of log b. Without noise a shape would grow until rounding made up the sum."""
+        if not family.supports(self.values).all():
+            return -math.inf
+        total = float(self.counts @ family.log_base(self.values))
+        return (
+            total if abs(total) < min(LARGEST_PER_CELL * self.counts.sum(), LARGEST) else -math.inf
+        )
 
 
-def profile(table: Storage, rows: Array, columns: Array) -> Objective:
+def profile(table: Storage, rows: Array, columns: Array, is_discrete: bool) -> Objective:
     """sum log b + sum_kl N_kl (alpha_kl t_kl - psi(alpha_kl)), at the alpha whose mean is t_kl.
 
     N_kl and t_kl are a block's size and its mean of t, under the memberships.
     """
-    absent = np.isnan(table.values)
+    tally, absent = Tally.of(table, is_discrete), np.isnan(table.values)
     sizes = np.outer(rows.sum(1), columns.sum(1)) - rows @ table.matrix(1.0 * absent) @ columns.T
     sizes = np.maximum(sizes, 1e-12)
+    known: dict[bytes, Array] = {}  # t_kl, by the values of t, which few constants change
 
-    def objective(family: OneParameterFamily) -> float:
-        log_base = total_log_base(table, family)
+    def block_means(family: OneParameterFamily) -> Array:
         at_zero = family.statistics(np.zeros(1))[0][0] if table.zeros else 0
         t = np.where(absent, 0, family.statistics(table.values)[0] - at_zero)
-        means = at_zero + rows @ table.matrix(t) @ columns.T / sizes
+        return at_zero + rows @ table.matrix(t) @ columns.T / sizes
+
+    def objective(family: OneParameterFamily) -> float:
+        if (log_base := tally.log_base(family)) == -math.inf:
+            return log_base
+        if (key := family.statistics(tally.values)[0].tobytes()) not in known:
+            known[key] = block_means(family)
+        means = known[key]
         alpha = _natural(family, means)
         return log_base + float((sizes * (alpha * means - family.quick_log_partition(alpha))).sum())
 

@@ -1,6 +1,7 @@
 """Effects and coefficients at given memberships, by Newton's method on the penalised likelihood."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -152,9 +153,13 @@ class Regression:
             blocks - of_rows[:, None] - of_columns, a + of_rows @ rows, b + of_columns @ columns
         )
 
+    @cached_property
+    def _tally(self) -> constants.Tally:
+        return constants.Tally.of(stored(self.values), self.family.discrete)
+
     def evidence(self, family: OneParameterFamily) -> float:
         """The log-likelihood at these means under other constants, the effects integrated out."""
-        log_base, link = constants.total_log_base(stored(self.values), family), family.link
+        log_base, link = self._tally.log_base(family), family.link
 
         def terms(x: Array, u: Array, k: Array, l: Array) -> list[Array]:
             h = link.course(u)

@@ -1,5 +1,6 @@
 """A table under a `Model`, as the `Cells` that every estimator takes."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -63,7 +64,10 @@ def unrounded(x: Any, steps: Array | None) -> Array:
     values = x.toarray() if hasattr(x, "toarray") else x
     if steps is None:
         return values
-    return values + steps * np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
+    spread = np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
+    spread *= steps
+    spread += values
+    return spread
 
 
 def common_scale(model: Model, x: Array, j: Any = slice(None)) -> tuple[Array, Array]:
@@ -76,10 +80,24 @@ def common_scale(model: Model, x: Array, j: Any = slice(None)) -> tuple[Array, A
     return y, jacobian
 
 
-def residual_values(model: Model, data: Data) -> Array:
-    """What a Gaussian's blocks describe: the kept cells in common units, less their shifts."""
-    y = common_scale(model, unrounded(kept_values(model, data.x), model.steps))[0]
-    return y - Shift.of(model, data).at(*grid(y.shape))
+def residual_parts(model: Model, data: Data) -> Iterator[tuple[slice, Array, float]]:
+    """What a Gaussian's blocks describe: the kept cells in common units, less their shifts.
+
+    They come a run of rows at a time, each with the sum of its log-Jacobians.
+    """
+    table, shift = stored(unrounded(kept_values(model, data.x), model.steps)), Shift.of(model, data)
+    for rows, values in table.parts():
+        y, jacobian = common_scale(model, values)
+        stretch = np.sum(np.broadcast_to(jacobian, y.shape), where=~np.isnan(y))
+        yield rows, y - shift.at(*indices(table, rows, values)), float(stretch)
+
+
+def residual_values(model: Model, data: Data) -> tuple[Array, float]:
+    """All of `residual_parts` together."""
+    residuals, total = np.empty(data.x.shape), 0.0
+    for rows, values, stretch in residual_parts(model, data):
+        residuals[rows], total = values, total + stretch
+    return residuals, total
 
 
 def grid(shape: tuple[int, int]) -> tuple[Array, Array]:
@@ -96,10 +114,9 @@ def indices(table: Storage, rows: slice, values: Array) -> tuple[Array, Array]:
 
 def _gaussian(model: Model, family: Gaussian, data: Data) -> Cells:
     """The shift is simply taken off the values."""
-    y, jacobian = common_scale(model, unrounded(kept_values(model, data.x), model.steps))
-    cells = Cells.of(y - Shift.of(model, data).at(*grid(y.shape)), Gaussian(**asdict(family)))
-    stretch = np.sum(np.broadcast_to(jacobian, y.shape), where=~np.isnan(y))
-    return replace(cells, log_base=cells.log_base + float(stretch))
+    residuals, stretch = residual_values(model, data)
+    cells = Cells.of(residuals, Gaussian(**asdict(family)))
+    return replace(cells, log_base=cells.log_base + stretch)
 
 
 def _linked(family: OneParameterFamily, x: Any, shift: Shift, level: float | None) -> Cells:

@@ -9,7 +9,7 @@ import numpy as np
 from lbmlib.arrays import Array
 from lbmlib.families.gaussian import Gaussian
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.regression.layering import residual_values
+from lbmlib.inference.regression.layering import residual_parts
 from lbmlib.inference.regression.model import Data, Model
 from lbmlib.inference.variational.search import Fit
 
@@ -25,10 +25,13 @@ def dispersion(model: Model, data: Data, fit: Fit) -> float:
         return 1.0
     z, w = fit.labels
     means, variances = model.family.quantities(fit.theta.alpha).values()
-    r = (residual_values(model, data) - means[z][:, w]) / np.sqrt(variances)[z][:, w]
-    r = r[~np.isnan(r)]
-    scores = np.array([r, (r**2 - 1) / np.sqrt(2)])
-    largest = float(np.linalg.eigvalsh(scores @ scores.T / r.size)[-1])
+    products, count = np.zeros((2, 2)), 0
+    for rows, values, _ in residual_parts(model, data):
+        r = (values - means[z[rows]][:, w]) / np.sqrt(variances)[z[rows]][:, w]
+        r = r[~np.isnan(r)]
+        scores = np.array([r, (r**2 - 1) / np.sqrt(2)])
+        products, count = products + scores @ scores.T, count + r.size
+    largest = float(np.linalg.eigvalsh(products / count)[-1])
     return largest if largest > HARMLESS else 1.0
 
 
