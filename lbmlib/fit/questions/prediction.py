@@ -66,9 +66,12 @@ class Prediction(NamedTuple):
         return cls(model, data, Shift.of(model, data), variances, errors)
 
     def fitted(self, alpha: Array, i: Array, j: Array) -> CellLaws:
-        """The cells (i, j), were they in a block of that alpha, at the fitted effects."""
-        every = np.broadcast_to(alpha, i.shape + alpha.shape)
-        return CellLaws(self.model, every, self.shift.at(i, j), j)
+        """The cells (i, j) in a block of that alpha, with the means that `drawn` ones average."""
+        o = self.shift.at(i, j)
+        if self.model.effects:
+            variance = self.variances[0][i] + self.variances[1][j]
+            o = o - variance * _Bends.at(self.model.family, alpha, o).of_alpha
+        return CellLaws(self.model, np.broadcast_to(alpha, i.shape + alpha.shape), o, j)
 
     def drawn(self, alpha: Array, i: Array, j: Array, rng: np.random.Generator) -> CellLaws:
         """The cells (i, j) at alphas (draws, cells, ...), with effects and coefficients drawn."""
@@ -79,9 +82,9 @@ class Prediction(NamedTuple):
                 items, which = np.unique(index, return_inverse=True)
                 moved += rng.normal(0, np.sqrt(variances[items]), (count, items.size))[:, which]
             alpha = _widened(self.model.family, alpha, sum(own.mean() for own in self.variances))
-            # The fitted effects reproduce the table's total, and their spread must not add to it.
             variance = self.variances[0][i] + self.variances[1][j]
-            moved -= variance / 2 * _convexity(self.model.family, alpha[0], o)
+            bends = _Bends.at(self.model.family, alpha[0], o)
+            moved -= variance * (bends.of_mean / 2 + bends.of_alpha)
         for error, y in zip(self.errors, self.data.covariates.values(), strict=True):
             centred = np.broadcast_to(y, self.data.x.shape)[i, j] - y.mean()
             moved += rng.normal(0, error, (count, 1)) * centred
@@ -95,10 +98,21 @@ def _widened(family: Any, alpha: Array, variance: float) -> Array:
     return alpha / (1 + variance / family.quantities(alpha)["variance"])[..., None]
 
 
-def _convexity(family: Any, alpha: Array, o: Array) -> Array | float:
-    """c = mean''(u) / mean'(u). A variance v in u moves the mean as a shift of c v / 2 does."""
-    if not isinstance(family, OneParameterFamily):
-        return 0.0
-    link = family.link
-    u = np.clip(link.of_mean(family.mean(alpha)) + o, *link.ends)
-    return np.log(link.mean(u + NUDGE)[1] / link.mean(u)[1]) / NUDGE
+class _Bends(NamedTuple):
+    """Second derivatives in a cell's predictor u, over the first.
+
+    Fitted effects are modes of skewed posteriors. If u has the variance v, its score averages 0
+    once it is lowered by v (of_mean / 2 + of_alpha). The spread gives the mean the first term back.
+    """
+
+    of_mean: Array | float = 0.0
+    of_alpha: Array | float = 0.0
+
+    @classmethod
+    def at(cls, family: Any, alpha: Array, o: Array) -> Self:
+        if not isinstance(family, OneParameterFamily):
+            return cls()
+        link = family.link
+        u = np.clip(link.of_mean(family.mean(alpha)) + o, *link.ends)
+        h = link.course(u)
+        return cls(np.log(link.mean(u + NUDGE)[1] / link.mean(u)[1]) / NUDGE, h.bend / h.slope)

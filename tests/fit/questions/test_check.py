@@ -60,3 +60,13 @@ def test_a_large_sparse_table_is_checked_on_a_part():
     tracemalloc.stop()
     assert peak < 200e6  # a dense copy takes 1600e6
     assert check.simulated["zeros"] == pytest.approx(0.999, abs=2e-4)
+
+
+def test_very_sparse_counts_with_effects_raise_no_alarm():
+    rng = np.random.default_rng(0)
+    means = np.exp(-3.8 + rng.normal(0, 1.2, (200, 1)) + rng.normal(0, 1, 80))
+    x = rng.poisson(rng.gamma(0.15, means / 0.15))
+    family = get_family("negative_binomial", successes="estimate")
+    check = LatentBlockModel(1, 1, family, True).fit(x).check_fit()
+    assert check.observed["zeros"] > 0.95 and check.agrees.all()
+    assert 1 - check.simulated["zeros"] == pytest.approx(1 - check.observed["zeros"], rel=0.03)

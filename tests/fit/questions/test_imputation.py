@@ -107,3 +107,11 @@ def test_words_and_names_come_back_in_the_users_order():
     assert cells.probability.between(0.8, 1).all()
     turned = model.impute(gapped[["b", "c", "a"]][:4])
     assert turned.columns.tolist() == list("bca") and turned.to_dict() == whole[:4].to_dict()
+
+
+def test_uncertain_effects_leave_the_filled_cells_unbiased():
+    rng = np.random.default_rng(0)
+    means = np.exp(rng.normal(0, 0.5, (4000, 1)) + rng.normal(0, 0.5, 8))
+    x, hidden = hide(rng.exponential(means), 0.5)
+    filled = LatentBlockModel(1, 1, "exponential", True).fit(x).impute()
+    assert filled[hidden].mean() == pytest.approx(means[hidden].mean(), rel=0.04)
