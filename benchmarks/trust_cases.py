@@ -10,10 +10,12 @@ import numpy as np
 from scipy.special import expit
 
 from lbmlib import LatentBlockModel, get_family, read_table
-from lbmlib.arrays import Array
+from lbmlib.arrays import Array, one_hot
 from lbmlib.inference.regression import density
 from lbmlib.inference.regression.layering import grid
 from lbmlib.inference.regression.model import Shift
+from lbmlib.inference.regression.reporting import group_levels
+from lbmlib.model.labels import drawn_labels
 
 Rng = np.random.Generator
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -22,8 +24,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 class Table(NamedTuple):
     x: Array
     labels: tuple[Array, Array]
-    truths: dict[str, Array]  # (g, m), by the dataset's name for it
-    cells: Array  # (n, d): what each cell adds to the true mean of a block that holds it
+    truths: dict[str, Array]  # (g, m): for a plain fit, and for the two means of one with effects
     covariates: dict[str, Array] | None = None
 
 
@@ -89,10 +90,12 @@ class Kind:
     rows: tuple[int, int] = 40, 160
     columns: tuple[int, int] = 40, 100
     is_right: bool = True  # whether the fitted model is the true one
+    has_groups: bool = True
     first_share: float = 0.0  # of the first row group, if it is to be small
     missing: float = 0.0
     spread: float = 0.0  # the effects' standard deviation, in those of a cell
     only_first: bool = False  # only the first row group has effects
+    in_pattern: bool = False  # a row has an effect in each column group, and columns have none
     with_effects: bool = False  # in the fit
     with_covariate: bool = False
 
@@ -104,6 +107,7 @@ KINDS = {
     "rare group": Kind(RIGHT, first_share=0.05),
     "rare events": Kind(RARE),
     "mostly missing": Kind(RIGHT, (80, 200), (60, 120), missing=0.85),
+    "no groups": Kind(RIGHT, has_groups=False),
     "effects": Kind(LINKED, spread=0.7, with_effects=True),
     "covariate": Kind(LINKED, with_covariate=True),
     "over-dispersed": Kind(OVER_DISPERSED, (30, 160), (25, 100), is_right=False),
@@ -111,6 +115,7 @@ KINDS = {
     "one restless group": Kind(
         LINKED, (100, 250), is_right=False, first_share=0.15, spread=0.35, only_first=True
     ),
+    "restless patterns": Kind(LINKED, is_right=False, spread=0.25, in_pattern=True),
     "misspecified": Kind(WRONG, (30, 160), (25, 100), is_right=False),
 }
 
@@ -123,9 +128,10 @@ class Setting(NamedTuple):
 
 
 def invented(kind: Kind, law: Law, rng: Rng) -> Setting:
-    """The two closest groups have a Chernoff exponent of 1.5 to 12: from hopeless to certain."""
+    """The two closest groups have a Chernoff exponent of 1.5 to 30: from hopeless to certain."""
     n, d = (round(np.exp(rng.uniform(*np.log(ends)))) for ends in (kind.rows, kind.columns))
     g, m = rng.integers(2, [5 if n > 60 else 4, 4 if d > 12 else 3]).tolist()
+    g, m = (g, m) if kind.has_groups else (1, 1)
     pi, rho = rng.dirichlet([12] * g), rng.dirichlet([12] * m)
     if kind.first_share:
         pi = np.append(kind.first_share, (1 - kind.first_share) * pi[1:] / pi[1:].sum())
@@ -135,13 +141,15 @@ def invented(kind: Kind, law: Law, rng: Rng) -> Setting:
             eta = eta - (eta @ rho)[:, None] - pi @ eta + pi @ eta @ rho
         of_rows = d * ((eta[:, None] - eta) ** 2 @ rho)[np.triu_indices(g, 1)]
         of_columns = n * ((eta.T[:, None] - eta.T) ** 2 @ pi)[np.triu_indices(m, 1)]
-        return min(*of_rows, *of_columns) * law.information * (1 - kind.missing) / 8
+        closest = min([*of_rows, *of_columns], default=1e6)
+        return closest * law.information * (1 - kind.missing) / 8
 
     eta = max(rng.uniform(-1, 1, (5, g, m)), key=separation)
-    eta *= min(np.sqrt(np.exp(rng.uniform(np.log(1.5), np.log(12))) / separation(eta)), 3)
-    spreads = np.full(g, kind.spread / np.sqrt(max(law.information, 0.5))), np.zeros(m)
+    eta *= min(np.sqrt(np.exp(rng.uniform(np.log(1.5), np.log(30))) / separation(eta)), 3)
+    spread = kind.spread / np.sqrt(max(law.information, 0.5))
+    spreads = np.full(g, spread), np.zeros(m)
     spreads[0][1:] *= not kind.only_first
-    spreads[1][:] = spreads[0][1]
+    spreads[1][:] = spread * (not (kind.only_first or kind.in_pattern))
     is_factor = np.isclose(law.mean(np.array(2.0)) / law.mean(np.array(1.0)), np.e).all()
 
     def level(effects: Array, labels: Array, groups: int) -> Array:
@@ -153,18 +161,19 @@ def invented(kind: Kind, law: Law, rng: Rng) -> Setting:
         z, w = _labels(pi, n, rng), _labels(rho, d, rng)
         a, b = rng.normal(0, spreads[0][z]), rng.normal(0, spreads[1][w])
         y = rng.normal(size=(n, d)) + rng.normal(size=(n, 1)) / 2
-        u = eta[z][:, w] + a[:, None] + b + 0.4 * y * kind.with_covariate
+        of_rows = rng.normal(0, spread, (n, m))[:, w] if kind.in_pattern else a[:, None]
+        u = eta[z][:, w] + of_rows + b + 0.4 * y * kind.with_covariate
         x = np.where(rng.random((n, d)) < kind.missing, np.nan, law.draw(rng, law.mean(u)))
         nodes, weights = np.polynomial.hermite_e.hermegauss(20)
         widths = np.hypot(spreads[0][:, None], spreads[1])
         population = np.average(law.mean(eta + np.multiply.outer(nodes, widths)), 0, weights)
+        # A fit with effects reports the population's mean apart: under a logit, an average row's.
+        is_averaged = is_factor or kind.in_pattern
         truths = {"mean": population}
+        truths["population_mean"] = population if is_averaged else law.mean(eta)
         if kind.with_effects:
-            own = law.mean(eta + level(a, z, g)[:, None] + level(b, w, m))
-            truths = {"mean": own, "population_mean": population if is_factor else law.mean(eta)}
-        is_plain = not (kind.with_effects or kind.with_covariate)
-        cells = law.mean(u) if is_plain else truths["mean"][z][:, w]
-        return Table(x, (z, w), truths, cells, {"y": y} if kind.with_covariate else None)
+            truths["own_mean"] = law.mean(eta + level(a, z, g)[:, None] + level(b, w, m))
+        return Table(x, (z, w), truths, {"y": y} if kind.with_covariate else None)
 
     return Setting(draw, law.family, kind.with_effects, kind.is_right)
 
@@ -176,28 +185,37 @@ def _labels(shares: Array, count: int, rng: Rng) -> Array:
 
 
 REAL = {
-    "fungus_tree": ("bernoulli", False),
+    "fungus_tree": ("bernoulli", True),
     "housevotes": ("bernoulli", False),
     "zoo": ("bernoulli", False),
     "mite": (NEGATIVE_BINOMIAL.family, True),
-    "tree_tree": ("poisson", False),
-    "memmott1999": ("bernoulli", False),
+    "tree_tree": ("poisson", True),
+    "memmott1999": (NEGATIVE_BINOMIAL.family, True),
 }
 
 
 @cache
 def fitted(name: str) -> Setting:
-    """Tables from the fit to a published one, with its labels, effects and missing cells."""
+    """Tables from the fit to a published one, with its memberships, effects and missing cells."""
     (family, with_effects), table = REAL[name], read_table(DATA / f"{name}.csv")
     if family == "bernoulli":
         table = replace(table, values=np.minimum(table.values, 1))
-    model = LatentBlockModel(None, None, family, with_effects).fit(table)
-    result, means = model._result, model.to_dataset()["mean"].values
-    (z, w), shift = result.fit.labels, Shift.of(result.model, result.data)
-    alpha, missing = result.fit.theta.alpha[z][:, w], np.isnan(table.values)
+    _, data, model, fit, *_ = LatentBlockModel(None, None, family, with_effects).fit(table)._result
+    shift, missing = Shift.of(model, data), np.isnan(table.values)
 
     def draw(rng: Rng) -> Table:
-        x = density.draw(result.model, shift, alpha, *grid(missing.shape), rng)
-        return Table(np.where(missing, np.nan, x), (z, w), {"mean": means}, means[z][:, w])
+        z, w = (drawn_labels(side.T, 1, rng)[0] for side in (fit.rows, fit.columns))
+        rows, columns = map(one_hot, (z, w), fit.theta.groups)
+        sizes, alpha = np.outer(rows.sum(1), columns.sum(1)), fit.theta.alpha
+        if not sizes.all():
+            return draw(rng)
+        cells = alpha[z][:, w], *grid(missing.shape)
+        truths = {"mean": rows @ density.mean(model, shift, *cells) @ columns.T / sizes}
+        if with_effects:
+            a, b = group_levels(model, replace(fit, rows=rows, columns=columns))
+            alpha = density.shifted(model.family, alpha, a[:, None] + b + model.intercept)
+        truths["own_mean"] = model.family.mean(alpha)
+        x = density.draw(model, shift, *cells, rng)
+        return Table(np.where(missing, np.nan, x), (z, w), truths)
 
     return Setting(draw, family, with_effects, True)

@@ -30,7 +30,9 @@ def coarsened(result: Result, g: int | None, m: int | None) -> Result:
     fit = Fit.at(cells, rows, columns, fine.iterations, fine.converged)
     estimate = Estimate.of(result.model, cells, fit)
     rivals = [Rival.of(estimate, result.data, searched=False)]
-    return result._replace(fit=fit, trials=estimate.trials, rivals=rivals, most_groups=(0, 0))
+    return result._replace(
+        fit=fit, trials=estimate.trials, rivals=rivals, most_groups=(0, 0), given_groups=(0, 0)
+    )
 
 
 def _merged(cells: Cells, rows: Array, columns: Array, count: int) -> Array:

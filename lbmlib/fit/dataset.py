@@ -1,13 +1,13 @@
 """A result as a labelled dataset with intervals and diagnostics, and back."""
 
 import json
+from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.special import ndtr
 
-from lbmlib.arrays import Array, one_hot
 from lbmlib.families.categorical import Categorical
+from lbmlib.fit.diagnostics import NORMAL_SCORES, Members, on_boundary
 from lbmlib.fit.draws import SIDES, draw_variables
 from lbmlib.fit.estimates import BLOCK, Estimates, estimate_variables
 from lbmlib.fit.fitting import Result, level_names
@@ -18,27 +18,25 @@ from lbmlib.fit.stored_model import add_model, data_of, model_of, rivals_of
 from lbmlib.fit.tables.table import Table, as_names
 from lbmlib.fit.trust import answer
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.regression.layering import cells_of, kept_values
+from lbmlib.inference.regression.layering import cells_of
 from lbmlib.inference.regression.levels import informed
 from lbmlib.inference.regression.reporting import coefficients, group_levels
-from lbmlib.inference.scoring import standardised_residuals
 from lbmlib.inference.storage import stored
 from lbmlib.inference.uncertainty.covariance import Uncertainty, uncertainty
 from lbmlib.inference.uncertainty.information import Moments
-from lbmlib.inference.uncertainty.posterior import asymptotic, needs_sampler, sampled
-from lbmlib.inference.uncertainty.scatter import overlap
+from lbmlib.inference.uncertainty.posterior import Posterior, asymptotic, needs_sampler, sampled
+from lbmlib.inference.uncertainty.wider import Wider, wider
 from lbmlib.inference.variational.search import Fit
 from lbmlib.inference.variational.selection import Trial
 from lbmlib.model.parameters import Parameters
 
-NORMAL_SCORES = np.linspace(-2.5, 2.5, 41)
-
 
 def to_dataset(result: Result) -> xr.Dataset:
-    table, data, model, fit, trials = result[:5]
-    cells, family, theta = cells_of(model, data), model.family, fit.theta
+    data, model, fit = result.data, result.model, result.fit
+    cells, family = cells_of(model, data), model.family
     moments = Moments.at(cells, fit)
-    spread = uncertainty(cells, fit, moments)
+    found = wider(cells, fit, moments, uncertainty(cells, fit, moments))
+    spread = found.spread
     # A stream of its own: the intervals of a fit are the same whenever they are asked for.
     rng = np.random.default_rng(0)
     if needs_sampler(fit, spread):
@@ -53,62 +51,13 @@ def to_dataset(result: Result) -> xr.Dataset:
     if model.effects:
         population = Estimates.of(levelled, spread, posterior, slopes, population=True)
 
-    by_statistic = (*BLOCK, "statistic")[: theta.alpha.ndim]
+    sides = Members.of_both(result, moments, posterior)
     variables = estimate_variables(own, population) | draw_variables(posterior)
-    variables |= {
-        "alpha": (by_statistic, family.in_data_units(own.theta.alpha)),
-        "working_alpha": (by_statistic, theta.alpha),
-        "dispersion": (BLOCK, spread.dispersion),
-        "on_boundary": (BLOCK, _on_boundary(result, spread)),
-        "normal_score": ("normal_score", NORMAL_SCORES),
-    }
-    if isinstance(family, Categorical):
-        words = as_names(level_names(family.levels, table.levels))
-        variables["level"] = "level", words if table.levels else list(family.levels)
-    for name, values in zip(Trial._fields, zip(*trials, strict=True), strict=True):
-        variables[f"search_{name}"] = "trial", list(values)
-    attributes = {
-        "words": json.dumps(table.levels or []),
-        "elbo": fit.elbo,
-        "icl": result.icl,
-        "iterations": fit.iterations,
-        "converged": int(fit.converged),
-        "intervals": "sampler" if posterior.diagnostics else "asymptotic",
-        **(posterior.diagnostics._asdict() if posterior.diagnostics else {}),
-        "information_kept": float(spread.information_kept.clip(0)),
-        "pooled_dispersion": float(spread.pooled_dispersion),
-        "restlessness": float(spread.surprise),
-        "fewest_cells": float(spread.cells.min()),
-        "missing_cells": int(np.isnan(stored(table.values).values).sum()),
-        "most_groups": list(result.most_groups),
-        "reading": table.describe(),
-    }
-    views = (
-        (table.row_names, fit.rows, moments.row_sums, theta),
-        (table.column_names, fit.columns, moments.column_sums, theta.transposed()),
-    )
-    stable = stability(cells, fit)
-    for index, (names, working, sums, parameters) in enumerate(views):
-        side, labels, memberships = SIDES[index], fit.labels[index], posterior.memberships[index]
-        variables |= {
-            side: (side, np.arange(labels.size) if names is None else names),
-            BLOCK[index]: (BLOCK[index], np.arange(len(working))),
-            f"{side}_memberships": ((side, BLOCK[index]), memberships.T),
-            f"working_{side}_memberships": ((side, BLOCK[index]), working.T),
-            f"{side}_labels": (side, labels),
-            f"{side}_residuals": (
-                "normal_score",
-                _residuals(cells, labels, sums, parameters.alpha),
-            ),
-        }
-        attributes |= {
-            f"mislabelled_{side}s": float((1 - memberships[labels, np.arange(labels.size)]).sum()),
-            f"{side}_heterogeneity": spread.heterogeneity[index],
-            f"worst_{side}_heterogeneity": spread.worst_heterogeneity[index],
-            f"{side}_overlap": overlap(cells.scoring, parameters, labels, sums),
-            f"{side}_stability": stable[index],
-        }
-
+    variables |= _block_variables(result, own, spread) | _search_variables(result)
+    attributes = _about_the_fit(result) | _about_the_intervals(found, posterior)
+    for index, (members, stable) in enumerate(zip(sides, stability(cells, fit), strict=True)):
+        variables |= _side_variables(result, cells, members, index)
+        attributes |= _about_a_side(found, members, index) | {f"{SIDES[index]}_stability": stable}
     # At once, since each later assignment copies the whole dataset.
     dataset = xr.Dataset(variables, attrs=attributes)
     add_model(dataset, result, slopes, group_levels(model, levelled.fit))
@@ -117,23 +66,77 @@ def to_dataset(result: Result) -> xr.Dataset:
     return dataset
 
 
-def _on_boundary(result: Result, spread: Uncertainty) -> Array:
-    """Also a block whose own cells are all at one end, though doubtful rows lend it a little."""
-    family, fit = result.family, result.fit
-    flags = family.on_boundary(fit.theta.alpha)
-    if family.discrete and not (spread.regular | flags).all():
-        plain = Cells.of(kept_values(result.model, result.data.x), family)
-        rows, columns = map(one_hot, fit.labels, fit.theta.groups)
-        flags |= family.on_boundary(Fit.at(plain, rows, columns).theta.alpha)
-    return flags
+def _block_variables(result: Result, own: Estimates, spread: Uncertainty) -> dict[str, Any]:
+    family, words, alpha = result.family, result.table.levels, result.fit.theta.alpha
+    by_statistic = (*BLOCK, "statistic")[: alpha.ndim]
+    variables: dict[str, Any] = {
+        "alpha": (by_statistic, family.in_data_units(own.theta.alpha)),
+        "working_alpha": (by_statistic, alpha),
+        "dispersion": (BLOCK, spread.dispersion),
+        "on_boundary": (BLOCK, on_boundary(result, spread)),
+    }
+    if isinstance(family, Categorical):
+        levels = as_names(level_names(family.levels, words)) if words else list(family.levels)
+        variables["level"] = "level", levels
+    return variables
 
 
-def _residuals(cells: Cells, labels: Array, sums: Array, alpha: Array) -> Array:
-    """Quantiles of the rows' sums over column groups, standardised by what their groups expect."""
-    residuals = standardised_residuals(cells.scoring, alpha, labels, sums)
-    weights = sums[:, -1]
-    seen = np.sort(residuals.transpose(0, 2, 1)[weights >= 1e-6 * weights.max()], None)
-    return np.interp(ndtr(NORMAL_SCORES) * (seen.size - 1), np.arange(seen.size), seen)
+def _search_variables(result: Result) -> dict[str, Any]:
+    columns = zip(Trial._fields, zip(*result.trials, strict=True), strict=True)
+    return {f"search_{name}": ("trial", list(values)) for name, values in columns}
+
+
+def _side_variables(result: Result, cells: Cells, members: Members, index: int) -> dict[str, Any]:
+    side, group = SIDES[index], BLOCK[index]
+    names = (result.table.row_names, result.table.column_names)[index]
+    working = (result.fit.rows, result.fit.columns)[index]
+    return {
+        side: (side, np.arange(members.labels.size) if names is None else names),
+        group: (group, np.arange(len(working))),
+        f"{side}_memberships": ((side, group), members.memberships.T),
+        f"working_{side}_memberships": ((side, group), working.T),
+        f"{side}_labels": (side, members.labels),
+        "normal_score": ("normal_score", NORMAL_SCORES),
+        f"{side}_residuals": ("normal_score", members.residuals(cells.scoring)),
+    }
+
+
+def _about_the_fit(result: Result) -> dict[str, Any]:
+    table, fit = result.table, result.fit
+    return {
+        "words": json.dumps(table.levels or []),
+        "elbo": fit.elbo,
+        "icl": result.icl,
+        "iterations": fit.iterations,
+        "converged": int(fit.converged),
+        "missing_cells": np.count_nonzero(np.isnan(stored(table.values).values)),
+        "most_groups": list(result.most_groups),
+        "given_groups": list(result.given_groups),
+        "reading": table.describe(),
+    }
+
+
+def _about_the_intervals(found: Wider, posterior: Posterior) -> dict[str, Any]:
+    return {
+        "intervals": "sampler" if posterior.diagnostics else "asymptotic",
+        **(posterior.diagnostics._asdict() if posterior.diagnostics else {}),
+        "information_kept": float(found.spread.information_kept.clip(0)),
+        "pooled_dispersion": float(found.spread.pooled_dispersion),
+        "fewest_cells": float(found.spread.cells.min()),
+        "drift": found.drift,
+    }
+
+
+def _about_a_side(found: Wider, members: Members, index: int) -> dict[str, Any]:
+    side, (mislabelled, doubt) = SIDES[index], members.doubts()
+    return {
+        f"mislabelled_{side}s": mislabelled,
+        f"{side}_doubt": doubt,
+        f"{side}_heterogeneity": found.spread.heterogeneity[index],
+        f"{side}_gap": found.gaps[index].evidence,
+        f"{side}_gap_groups": found.gaps[index].pair,
+        f"{side}_tiers": members.tiers(),
+    }
 
 
 def from_dataset(dataset: xr.Dataset) -> Result:

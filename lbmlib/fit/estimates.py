@@ -17,7 +17,7 @@ from lbmlib.inference.uncertainty.intervals import (
     quantities,
     to_the_boundary,
 )
-from lbmlib.inference.uncertainty.posterior import Posterior, is_thin
+from lbmlib.inference.uncertainty.posterior import Posterior, is_thin, symmetric_root
 from lbmlib.model.parameters import Parameters
 
 BLOCK = "row_group", "column_group"
@@ -71,9 +71,7 @@ class Estimates(NamedTuple):
 def _draw_shifts(shared: Coefficients, count: int) -> Array:
     """(count, g, m). The stream is fixed: the population's draws are the table's, widened."""
     normals = np.random.default_rng(0).standard_normal((len(shared.covariance), count))
-    values, vectors = np.linalg.eigh(shared.covariance)
-    root = vectors * np.sqrt(np.abs(values)) @ vectors.T
-    return np.moveaxis(shared.on_blocks @ root @ normals, -1, 0)
+    return np.moveaxis(shared.on_blocks @ symmetric_root(shared.covariance) @ normals, -1, 0)
 
 
 def _listed(named: dict[str, Array]) -> dict[str, Array]:

@@ -57,6 +57,7 @@ class Result(NamedTuple):
     rivals: list[Rival]  # the models compared, best first
     values_are: str = ""  # what decided those models, if the family was chosen
     most_groups: tuple[int, int] = (0, 0)  # that a search could reach on each side; 0 if given
+    given_groups: tuple[int, int] = (0, 0)  # that were asked for; 0 if searched
 
     @property
     def family(self) -> Family:
@@ -91,7 +92,8 @@ def fit_table(table: Table, data: Data, request: Request) -> Result:
     # Intervals come later, from a copy that the caller cannot change.
     table = replace(table, values=table.values.copy())
     data = data if data.recoding else replace(data, x=table.values)
-    return Result(table, data, *estimate, rivals, values_are, most)
+    given = request.groups[0] or 0, request.groups[1] or 0
+    return Result(table, data, *estimate, rivals, values_are, most, given)
 
 
 def _is_plain(family: Family, data: Data, request: Request) -> bool:

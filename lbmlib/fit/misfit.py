@@ -47,9 +47,10 @@ def _is_suspect(dataset: xr.Dataset) -> bool:
     blocks = (
         dataset.sizes["row_group"] * dataset.sizes["column_group"] * (dataset.sizes["trial"] > 1)
     )
-    sizes = [np.bincount(dataset[f"{side}_labels"]) for side in ("row", "column")]
+    sizes = [np.bincount(dataset.variables[f"{side}_labels"].values) for side in ("row", "column")]
     has_strays = any(side.size > 1 and side.min() < FEW_MEMBERS for side in sizes)
-    scatter = dataset.pooled_dispersion, dataset.row_heterogeneity, dataset.column_heterogeneity
+    names = "pooled_dispersion", "row_heterogeneity", "column_heterogeneity"
+    scatter = [dataset.attrs[name] for name in names]
     has_constant_block = "variance" in dataset and bool(dataset["on_boundary"].any())
     return blocks >= MANY_BLOCKS or has_strays or has_constant_block or max(scatter) > SCATTER
 

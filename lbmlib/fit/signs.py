@@ -9,63 +9,73 @@ import xarray as xr
 from lbmlib.fit.draws import SIDES
 from lbmlib.fit.explanation import at_limit
 
+FEW_CELLS = 1500  # under which a search often misses even plain groups
+SELECTED = 2.0  # nats of a gap that are put down to the search, which keeps a split that looks good
+
 
 class Signs(NamedTuple):
-    surer_side: float  # the expected share of wrong labels, on the side that has fewer
-    worst_group: float  # the largest share of one group's members that belong elsewhere
-    overlap: float  # the like, from the scatter that is seen and not from the model's
+    doubt: float  # the largest share of one group's members that belong elsewhere
+    gap: float  # nats: the least evidence that two groups are not slices of one
+    drift: float  # standard errors by which a block may move if its members differ
+    finer: float  # nats: the evidence of more groups
+    tiers: float  # nats: the evidence that one group's effects are two groups'
     r_hat: float  # 1 if nothing was sampled
     dispersion: float
-    tails: float  # the dispersion if each block fits its own variance, and else 1
-    heterogeneity: float  # in the most restless group; 1 unless it is significant
-    restlessness: float  # the evidence of it, which chance seldom takes above 0
     fewest_cells: float  # in a block
-    cells: int
-    finer: float  # the ICL of more groups less the fit's, but for its charge on uncertain labels
-    is_searched: bool
-    is_undivided: bool  # one side has a single group
-    has_effects: bool
+    undivided: bool  # a search left one side of a small table whole
+    emptied: bool  # there are fewer groups than were asked for
     misfit: bool
     at_limit: bool
     converged: bool
 
     @classmethod
     def of(cls, fit: xr.Dataset) -> Self:
-        attrs, (n, d) = fit.attrs, (fit.sizes[side] for side in SIDES)
-        cells = n * d - int(attrs["missing_cells"])
+        attrs, sizes = fit.attrs, fit.sizes
+        cells = sizes["row"] * sizes["column"] - int(attrs["missing_cells"])
+        groups = np.array([sizes[f"{side}_group"] for side in SIDES])
+        is_searched = np.array(attrs["most_groups"]) > 1
         return cls(
-            surer_side=min(attrs["mislabelled_rows"] / n, attrs["mislabelled_columns"] / d),
-            worst_group=max(_worst_group(fit, side) for side in SIDES),
-            overlap=max(attrs[f"{side}_overlap"] for side in SIDES),
+            doubt=max(attrs[f"{side}_doubt"] for side in SIDES),
+            gap=min(gaps(fit).values()),
+            drift=attrs["drift"],
+            finer=finer(fit).evidence,
+            tiers=max(attrs[f"{side}_tiers"] for side in SIDES),
             r_hat=attrs.get("r_hat", 1),
             dispersion=attrs["pooled_dispersion"],
-            tails=attrs["pooled_dispersion"] if "variance" in fit else 1,
-            heterogeneity=max(attrs[f"worst_{side}_heterogeneity"] for side in SIDES),
-            restlessness=attrs["restlessness"],
             fewest_cells=attrs["fewest_cells"],
-            cells=cells,
-            finer=_finer(fit, cells),
-            is_searched=fit.sizes["trial"] > 1,
-            is_undivided=1 in fit["mean"].shape[:2],
-            has_effects="row_effect" in fit,
+            undivided=bool((groups[is_searched] == 1).any()) and cells < FEW_CELLS,
+            emptied=bool((groups < attrs["given_groups"]).any()),
             misfit=bool(attrs["misfit"]),
             at_limit=bool(at_limit(fit)),
             converged=bool(attrs["converged"]),
         )
 
 
-def _worst_group(fit: xr.Dataset, side: str) -> float:
-    labels, memberships = fit[f"{side}_labels"].values, fit[f"{side}_memberships"].values
-    doubts = np.bincount(labels, 1 - memberships[np.arange(labels.size), labels])
-    return float((doubts / np.maximum(np.bincount(labels), 1)).max())
+def gaps(fit: xr.Dataset) -> dict[str, float]:
+    """The weakest gap on each side."""
+    return {
+        side: fit.attrs[f"{side}_gap"] - SELECTED * (most > 1)
+        for side, most in zip(SIDES, fit.attrs["most_groups"], strict=True)
+    }
 
 
-def _finer(fit: xr.Dataset, cells: int) -> float:
-    """ICL merges groups that overlap. This is ELBO - (g log n + m log d + K log cells) / 2."""
+class Finer(NamedTuple):
+    evidence: float
+    groups: tuple[int, int]
+
+
+def finer(fit: xr.Dataset) -> Finer:
+    """Of the search's fits with more groups, the one that gains the most by a mild criterion.
+
+    ICL merges groups that overlap, or that differ only in a few blocks. With K block parameters,
+    this is ELBO - K - (g log n + m log d) / 2: Akaike's charge for blocks, and none for entropy.
+    """
     names = "row_clusters", "column_clusters", "elbo", "icl"
-    g, m, elbo, icl = (fit[f"search_{name}"].values for name in names)
-    own, parameters = icl.argmax(), g * m * fit["working_alpha"][0, 0].size
-    charge = g * math.log(fit.sizes["row"]) + m * math.log(fit.sizes["column"])
-    values = elbo - (charge + parameters * math.log(cells)) / 2
+    g, m, elbo, icl = (fit.variables[f"search_{name}"].values for name in names)
+    own, parameters = icl.argmax(), g * m * fit.sizes.get("statistic", 1)
+    shares = g * math.log(fit.sizes["row"]) + m * math.log(fit.sizes["column"])
+    values = elbo - parameters - shares / 2
     is_finer = (g >= g[own]) & (m >= m[own]) & (g + m > g[own] + m[own])
-    return float(values[is_finer].max(initial=-math.inf) - values[own])
+    gains = np.where(is_finer, values - values[own], -math.inf)
+    best = gains.argmax()
+    return Finer(float(gains[best]), (int(g[best]), int(m[best])))

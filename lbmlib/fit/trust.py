@@ -10,8 +10,10 @@ from typing import NamedTuple
 import xarray as xr
 
 from lbmlib.families.catalogue import family_from_data
+from lbmlib.fit.draws import SIDES
 from lbmlib.fit.explanation import at_limit
-from lbmlib.fit.signs import Signs
+from lbmlib.fit.signs import Signs, finer, gaps
+from lbmlib.inference.uncertainty.wider import MOST_DRIFT
 
 HEADLINES = {
     "yes": "Yes: this table is large enough, and no grouping is in much doubt.",
@@ -19,21 +21,18 @@ HEADLINES = {
     "no": "No: read the groups and the intervals as a description only.",
 }
 YES, ROUGHLY, NO = range(3)
-# Each pair is where "roughly" begins, and where "no" does.
-SURER_SIDE = 0.04, 0.08
-WORST_GROUP = 0.15, 0.3
-WORST_GROUP_WITH_EFFECTS = 0.07, 0.15  # the sampler holds the effects fixed
-R_HAT = 1.1, 1.5
-DISPERSION = 2.4, 10.0
-HETEROGENEITY = 8.0, 20.0
-FINER = -6.0, -1.0
-BLOCK_CELLS = 10, 3
-UNDIVIDED_CELLS = 10_000, 2_000
-FEW_CELLS = 1_000
-# A wrong law misplaces rows, which no widening mends. So these count as far as groups overlap.
-OVERLAP = 0.02, 0.04
-TAILS = 1.3, 2.0
-RESTLESS = 0.5
+# For each sign, where "roughly" begins and where "no" does. A falling pair is passed from above.
+LIMITS = {
+    "gap": (3.0, 2.0),
+    "drift": (2.0, MOST_DRIFT),
+    "doubt": (0.15, 0.3),
+    "r_hat": (1.1, 1.5),
+    "fewest_cells": (10, 3),
+    "dispersion": (2.4, 10.0),
+    "finer": (1.0, 2.5),
+    "tiers": (2.5, 3.5),
+}
+TOO_FINE = {"gap", "drift", "doubt", "r_hat", "fewest_cells"}  # what more groups would make worse
 
 
 class Verdict(NamedTuple):
@@ -43,33 +42,20 @@ class Verdict(NamedTuple):
 
 
 def grades(signs: Signs) -> dict[str, int]:
-    """YES, ROUGHLY or NO, for each doubt that one may have."""
-    overlap = _grade(signs.overlap, OVERLAP)
-    restless = NO if signs.heterogeneity > 1 else ROUGHLY * (signs.restlessness > RESTLESS)
-    limits = WORST_GROUP_WITH_EFFECTS if signs.has_effects else WORST_GROUP
-    small = ROUGHLY * (signs.cells < FEW_CELLS and (signs.is_searched or signs.is_undivided))
-    undivided = signs.is_undivided * signs.is_searched * _grade_below(signs.cells, UNDIVIDED_CELLS)
+    """YES, ROUGHLY or NO, for each sign."""
     return {
         "misfit": NO * signs.misfit,
-        "limit": ROUGHLY * signs.at_limit,
-        "convergence": NO * (not signs.converged),
-        "labels": max(_grade(signs.surer_side, SURER_SIDE), _grade(signs.worst_group, limits)),
-        "chains": _grade(signs.r_hat, R_HAT),
-        "dispersion": _grade(signs.dispersion, DISPERSION),
-        "tails": min(_grade(signs.tails, TAILS), overlap),
-        "heterogeneity": max(_grade(signs.heterogeneity, HETEROGENEITY), min(restless, overlap)),
-        "thin": _grade_below(signs.fewest_cells, BLOCK_CELLS),
-        "finer": _grade(signs.finer, FINER),
-        "small": max(small, undivided),
+        "at_limit": ROUGHLY * signs.at_limit,
+        "converged": NO * (not signs.converged),
+        "emptied": NO * signs.emptied,
+        "undivided": NO * signs.undivided,
+        **{name: _grade(getattr(signs, name), limits) for name, limits in LIMITS.items()},
     }
 
 
-def _grade_below(value: float, limits: tuple[float, float]) -> int:
-    return sum(bool(value < limit) for limit in limits)
-
-
 def _grade(value: float, limits: tuple[float, float]) -> int:
-    return sum(bool(value > limit) for limit in limits)
+    worse = limits[1] - limits[0]
+    return sum(bool((value - limit) * worse > 0) for limit in limits)
 
 
 def answer(signs: Signs) -> str:
@@ -81,42 +67,60 @@ def verdict(fit: xr.Dataset) -> Verdict:
         old = "That is the rule of thumb of version 0.1.0. For a measured answer, fit it again."
         return Verdict(fit.trust, HEADLINES[fit.trust], [old])
     signs = Signs.of(fit)
-    found, graded, reasons = answer(signs), grades(signs), _reasons(fit, signs)
-    gravest = sorted(graded, key=lambda doubt: -graded[doubt])
-    return Verdict(found, HEADLINES[found], [reasons[doubt] for doubt in gravest if graded[doubt]])
+    found, graded = answer(signs), grades(signs)
+    doubts = sorted(filter(graded.get, graded), key=lambda name: -graded[name])
+    reasons = _reasons(fit, signs, is_too_fine=bool(TOO_FINE.intersection(doubts)))
+    return Verdict(found, HEADLINES[found], [reasons[name] for name in doubts])
 
 
-def _reasons(fit: xr.Dataset, signs: Signs) -> dict[str, str]:
-    n, d = fit.sizes["row"], fit.sizes["column"]
-    fewer, more = (
-        f"Ask for {which} groups with --row-clusters and --column-clusters"
-        for which in ("fewer", "more")
-    )
-    # A next step is one that this fit has not taken, and that its family accepts.
-    family = family_from_data(json.loads(fit.family_definition))
-    takes_effects = family.link_name and not signs.has_effects
-    for_cells = more if fit.attrs.get("values_are") else "Fit it again with --family auto"
-    for_items = "Give each row and column its own level with --degree-corrected"
+def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]:
+    """A next step is one that this fit has not taken, that its family accepts, and that no other
+    reason contradicts."""
+    attrs, sizes = fit.attrs, fit.sizes
+    gap_side = min(SIDES, key=gaps(fit).__getitem__)
+    doubt_side = max(SIDES, key=lambda side: attrs[f"{side}_doubt"])
+    tiers_side = max(SIDES, key=lambda side: attrs[f"{side}_tiers"])
+    other_side = SIDES[doubt_side == "row"]
+    pair = " and ".join(map(str, attrs[f"{gap_side}_gap_groups"]))
+
+    def one_fewer(side: str) -> str:
+        return f"--{side}-clusters {max(sizes[f'{side}_group'] - 1, 1)}"
+
+    fewer = "Ask for fewer groups with --row-clusters and --column-clusters"
+    more = "Fit it again with --row-clusters {} --column-clusters {}".format(*finer(fit).groups)
+    more += ", and see whether your conclusions stand"
+    if is_too_fine:
+        more = "The table cannot place more groups surely, so quote a block only as an average"
+    # The default has tried other families and effects already.
+    is_named, family = not attrs["values_are"], family_from_data(json.loads(fit.family_definition))
+    takes_effects = is_named and family.link_name and "row_effect" not in fit
+    with_effects = ", or give each its own level with --degree-corrected" * bool(takes_effects)
+    for_cells = "Fit it again with --family auto"
+    if not is_named:
+        for_cells = "If you know what else moves the cells, give it as --covariate or --offset"
     return {
-        "misfit": fit.attrs["misfit"],
-        "limit": at_limit(fit),
-        "convergence": f"The fit did not converge. {fewer}, or try another --seed.",
-        "labels": f"About {fit.mislabelled_rows:.1f} of {n} rows and {fit.mislabelled_columns:.1f} "
-        f"of {d} columns are in the wrong group, and up to {signs.worst_group:.0%} of one group. "
-        f"{fewer}, or gather more data: more columns make the rows surer, and more rows the "
-        "columns.",
-        "chains": "The table can be grouped in more than one way, and the runs of the sampler did "
+        "misfit": attrs["misfit"],
+        "at_limit": at_limit(fit),
+        "converged": f"The fit did not converge. {fewer}, or try another --seed.",
+        "emptied": "Fewer groups were found than you asked for. If there are that many, a block "
+        "may be the average of two. To have the numbers chosen, leave out --row-clusters and "
+        "--column-clusters.",
+        "gap": f"No clear gap parts {gap_side} groups {pair}: they may be slices of one gradient. "
+        f"Join such {gap_side}s with {one_fewer(gap_side)}{with_effects}.",
+        "drift": "Members of a group differ more than the model allows, and some may be in its "
+        "neighbour. The intervals are widened for that, but only by a rough estimate. "
+        f"{fewer}{with_effects}.",
+        "doubt": f"About {signs.doubt:.0%} of one {doubt_side} group may belong in another. "
+        f"Ask for {one_fewer(doubt_side)}, or gather more {other_side}s.",
+        "r_hat": "The table can be grouped in more than one way, and the runs of the sampler did "
         f"not agree (R-hat {signs.r_hat:.2f}, where 1 is agreement). {fewer}.",
+        "fewest_cells": f"One block rests on about {signs.fewest_cells:.0f} cells. {fewer}.",
         "dispersion": f"The cells vary {signs.dispersion:.1f} times as much as the model allows. "
         f"The intervals are widened for that, but some groups may only reflect it. {for_cells}.",
-        "tails": "Extreme values are commoner than the model allows, and may have put some rows or "
-        f"columns in the wrong group. {for_cells}.",
-        "heterogeneity": "The members of a group seem to differ more than the model allows, so "
-        "some may be in the wrong group, or the groups may be slices of a gradient. "
-        f"{for_items if takes_effects else more}.",
-        "thin": f"One block rests on about {signs.fewest_cells:.0f} cells. {fewer}.",
-        "finer": "More groups fit nearly as well, so a block may be the average of two that "
-        f"differ. {more}, and see whether your conclusions stand.",
-        "small": "A table this small can hide more groups than it shows. "
-        f"{more}, and see whether their intervals overlap.",
+        "finer": "There are signs of more groups, so a block may be the average of two that "
+        f"differ. {more}.",
+        "tiers": f"The {tiers_side}s of one group fall into a high and a low tier, which its "
+        "blocks average. To have levels make groups too, fit it with --no-degree-corrected.",
+        "undivided": "One side shows no groups, but a table this small can hide some. "
+        "Quote a block only as an average, or gather more rows and columns.",
     }

@@ -58,7 +58,7 @@ def test_small_tables_are_covered_and_their_memberships_calibrated(planted):
 
 @pytest.mark.parametrize("law", ["poisson", "normal"])
 def test_asymptotic_intervals_are_kept_where_the_sampler_agrees(planted, monkeypatch, law):
-    table = *planted(law, [[1, 4], [3, 1.5]], 80, 60), {"normal": "gaussian"}.get(law, law)
+    table = *planted(law, [[1, 4], [3, 1.5]], 400, 300), {"normal": "gaussian"}.get(law, law)
     normal = fitted(*table)
     monkeypatch.setattr(dataset, "needs_sampler", lambda *_: True)
     sampled = fitted(*table)

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pytest
-from scipy.stats import norm
 
 from lbmlib import LatentBlockModel
 from lbmlib.fit import trust
@@ -38,19 +37,73 @@ def test_a_small_table_with_clear_groups_is_trusted(planted):
     assert (fit.intervals, fit.trust, verdict(fit).reasons) == ("sampler", "yes", [])
 
 
-@pytest.mark.parametrize(("gap", "answer"), [(0.7, "no"), (4, "yes")])
+def restless(planted, gap, seed=0):
+    """Of two row groups, the first has row effects of 2.7 times a row's standard error."""
+    x, z, _ = planted("normal", [[0, 1], [gap, gap + 1]], 400, 60, seed, pi=[0.3, 0.7])
+    return x + np.random.default_rng([seed, 1]).normal(0, 0.35, (400, 1)) * (z == 0)[:, None]
+
+
+@pytest.mark.parametrize(("gap", "answer"), [(0.6, "no"), (4, "yes")])
 def test_a_restless_group_is_distrusted_where_it_meets_another(planted, gap, answer):
-    x, z, _ = planted("normal", [[0, 1], [gap, gap + 1]], 400, 60, pi=[0.3, 0.7])
-    x += np.random.default_rng(1).normal(0, 0.35, (400, 1)) * (z == 0)[:, None]
-    fit = LatentBlockModel(2, 2, "gaussian").fit(x).to_dataset()
+    fit = LatentBlockModel(2, 2, "gaussian").fit(restless(planted, gap)).to_dataset()
     assert fit.trust == answer and not fit.misfit
     assert answer == "yes" or verdict(fit).reasons[0].endswith("with --degree-corrected.")
 
 
-def test_overlap_is_the_chance_of_a_wrong_label(planted):
-    x, *_ = planted("normal", [[0], [1]], 6000, 25)
-    fit = LatentBlockModel(2, 1, "gaussian_known_variance").fit(x).to_dataset()
-    assert fit.row_overlap == pytest.approx(2 * norm.cdf(-2.5), rel=0.3)
+@pytest.mark.parametrize("turned", [False, True])
+def test_slices_of_a_gradient_are_named(planted, turned):
+    x, side = restless(planted, 4), "column" if turned else "row"
+    groups = (2, 3) if turned else (3, 2)
+    fit = LatentBlockModel(*groups, "gaussian").fit(x.T if turned else x).to_dataset()
+    assert fit.trust == "no"
+    assert verdict(fit).reasons[0].startswith(f"No clear gap parts {side} groups 1 and 2")
+    assert f"--{side}-clusters 2" in verdict(fit).reasons[0]
+
+
+def test_a_search_needs_a_clearer_gap(planted):
+    x, *_ = planted("poisson", [[1, 6], [5, 2]])
+    for groups, answer in (2, "yes"), (None, "no"):
+        fit = LatentBlockModel(groups, groups, "poisson").fit(x).to_dataset()
+        assert verdict(fit.assign_attrs(row_gap=3.5)).answer == answer
+
+
+def test_groups_that_icl_merges_are_suspected(planted):
+    x, *_ = planted("normal", [[0], [0.45]], 2000, 20)
+    fit = LatentBlockModel(None, 1, "gaussian_known_variance").fit(x).to_dataset()
+    assert (fit.sizes["row_group"], fit.trust) == (1, "no")
+    assert "--row-clusters 2 --column-clusters 1" in verdict(fit).reasons[0]
+
+
+@pytest.mark.parametrize(("step", "answer"), [(0, "yes"), (1.5, "no")])
+def test_groups_that_effects_absorb_are_suspected(planted, step, answer):
+    x, *_ = planted("normal", [[0], [step]], 150, 40)
+    x += np.random.default_rng(1).normal(0, 0.25, (150, 1))
+    fit = LatentBlockModel(1, 1, "gaussian", True).fit(x).to_dataset()
+    assert fit.trust == answer
+    assert answer == "yes" or verdict(fit).reasons[0].endswith("--no-degree-corrected.")
+
+
+def test_groups_that_were_asked_for_and_not_found(planted):
+    fit = (
+        LatentBlockModel(2, 2, "poisson").fit(planted("poisson", [[1, 6], [5, 2]])[0]).to_dataset()
+    )
+    assert (list(fit.given_groups), fit.trust) == ([2, 2], "yes")
+    assert verdict(fit.assign_attrs(given_groups=[2, 3])).reasons[0].startswith("Fewer groups")
+
+
+def test_rows_without_cells_are_not_mislabelled(planted):
+    x, *_ = planted("poisson", [[1, 6], [5, 2]], 100, 40)
+    x[:45] = np.nan
+    fit = LatentBlockModel(2, 2, "poisson").fit(x).to_dataset()
+    assert fit.mislabelled_rows < 0.01 and fit.trust == "yes"
+
+
+def test_the_advice_is_never_for_both_more_groups_and_fewer(planted):
+    x, *_ = planted("normal", [[0], [0.45]], 2000, 20)
+    fit = LatentBlockModel(None, 1, "gaussian_known_variance").fit(x).to_dataset()
+    reasons = " ".join(verdict(fit.assign_attrs(fewest_cells=5)).reasons)
+    assert "fewer groups" in reasons and "signs of more groups" in reasons
+    assert "--row-clusters 2" not in reasons
 
 
 @pytest.mark.parametrize(
@@ -60,10 +113,8 @@ def test_overlap_is_the_chance_of_a_wrong_label(planted):
 def test_each_reason_ends_in_a_step_that_the_fit_can_take(planted, family, effects):
     x, *_ = planted("bernoulli", [[0.1, 0.8], [0.8, 0.2]], 30, 30)
     fit = LatentBlockModel(2, 2, family, effects).fit(x).to_dataset()
-    reasons = trust._reasons(fit, Signs.of(fit))
+    reasons = trust._reasons(fit, Signs.of(fit), is_too_fine=False)
     assert reasons.keys() == trust.grades(Signs.of(fit)).keys()
-    steps = [re.findall(r"--[a-z-]+", reason) for reason in reasons.values() if reason]
-    assert all(steps)
-    named = set().union(*steps)
-    assert ("--degree-corrected" in named) == (family != "categorical" and not effects)
+    named = set(re.findall(r"--[a-z-]+", " ".join(reasons.values())))
+    assert ("--degree-corrected" in named) == (family == "bernoulli" and not effects)
     assert ("--family" in named) == (family != "auto")

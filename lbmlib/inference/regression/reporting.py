@@ -65,25 +65,36 @@ def _unbiased(model: Model, fit: Fit, alpha: Array) -> Array:
     link, eta is too small by v E l''' / (2 information) = -v (mean'' / mean' + 2 h'' / h') / 2,
     and an average of exp(effect) by the factor exp(v / 2).
     """
-    unknown = []
-    for side, memberships in zip(model.effects or (), (fit.rows, fit.columns), strict=False):
-        if side.information is not None:
-            weights = memberships * side.information
-            unknown.append(
-                weights @ (1 / (side.information + 1 / side.variance)) / (weights.sum(1) + 1e-300)
-            )
-    if len(unknown) < 2:
+    v, family = unknown_variance(model, fit), model.family
+    if not v.any():
         return alpha
-    v, family = unknown[0][:, None] + unknown[1], model.family
     if isinstance(family, Gaussian):
         return alpha / (1 + v / family.quantities(alpha)["variance"])[..., None]
     assert isinstance(family, OneParameterFamily)
+    eta = np.clip(family.link.of_mean(family.mean(alpha)), *family.link.ends)
+    return family.link.alpha(eta - v * excess_of_eta(family, alpha))
+
+
+def unknown_variance(model: Model, fit: Fit) -> Array:
+    """The variance (g, m) that is left in a block's a_i + b_j; 0 unless the effects were shrunk."""
+    unknown = [np.zeros(count) for count in fit.theta.groups]
+    for at, (side, own) in enumerate(
+        zip(model.effects or (), (fit.rows, fit.columns), strict=False)
+    ):
+        if side.information is not None:
+            weights, variances = own * side.information, 1 / (side.information + 1 / side.variance)
+            unknown[at] = weights @ variances / (weights.sum(1) + 1e-300)
+    return unknown[0][:, None] + unknown[1]
+
+
+def excess_of_eta(family: OneParameterFamily, alpha: Array) -> Array:
+    """By how much a reported eta is too large, for each unit of that variance."""
     link = family.link
     eta = np.clip(link.of_mean(family.mean(alpha)), *link.ends)
     h = link.course(eta)
     # What is left of mean'' / mean': under a log link it is 1, and cancels the average's factor.
     curvature = -np.tanh(eta / 2) if link.name == "logit" else 0
-    return link.alpha(eta - v * (curvature / 2 + h.bend / h.slope))
+    return curvature / 2 + h.bend / h.slope
 
 
 class Coefficients(NamedTuple):

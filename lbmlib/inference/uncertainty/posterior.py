@@ -74,17 +74,30 @@ def _calibrated(cells: Cells, rows: Labels, variational: Array) -> Array:
 def asymptotic(
     cells: Cells, fit: Fit, moments: Moments, spread: Uncertainty, rng: np.random.Generator
 ) -> Posterior:
-    """Draws given the memberships, stretched to the robust covariance. They stay in range."""
-    halves = Half(fit.rows, moments.row_sums), Half(fit.columns, moments.column_sums)
-    layout, chain = fit.theta.layout, Chain.at(cells.scoring.rule(), fit.theta.alpha, *halves)
-    count = MOST_DRAWS if is_thin(spread).any() else FEWEST_DRAWS  # else no interval rests on them
-    given = run(cells, Prior.of(cells, chain.totals), chain, WARM_UP + count, 0, rng).alpha
+    """Draws of the robust covariance, which stay in range.
+
+    They are normal, unless a block is thin. Then they are draws given the memberships, stretched.
+    """
+    layout, family = fit.theta.layout, cells.family
+    if is_thin(spread).any():
+        halves = Half(fit.rows, moments.row_sums), Half(fit.columns, moments.column_sums)
+        chain = Chain.at(cells.scoring.rule(), fit.theta.alpha, *halves)
+        given = run(cells, Prior.of(cells, chain.totals), chain, WARM_UP + MOST_DRAWS, 0, rng).alpha
+        alpha = _stretched(family, layout, given[WARM_UP:], spread.robust, spread)
+    else:  # no interval rests on these, so fewer will do
+        covariance = spread.robust[layout.alpha, layout.alpha]
+        errors = rng.standard_normal((FEWEST_DRAWS, len(covariance))) @ symmetric_root(covariance)
+        alpha = _moved(family, fit.theta.alpha, errors.reshape(-1, *fit.theta.alpha.shape))
     proportions = []
     for at, own in (layout.pi, fit.rows), (layout.rho, fit.columns):
         worth = (spread.plug_in[at, at].trace() + 1e-12) / (spread.robust[at, at].trace() + 1e-12)
-        proportions.append(_dirichlet(np.tile(worth * own.sum(1), (count, 1)), rng))
-    alpha = _stretched(cells.family, layout, given[WARM_UP:], spread.robust, spread)
+        proportions.append(_dirichlet(np.tile(worth * own.sum(1), (len(alpha), 1)), rng))
     return Posterior(np.hstack([*proportions, alpha]), None, (fit.rows, fit.columns), None)
+
+
+def symmetric_root(covariance: Array) -> Array:
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(np.abs(values)) @ vectors.T
 
 
 def _dirichlet(sizes: Array, rng: np.random.Generator) -> Array:
@@ -116,7 +129,10 @@ def _stretched(
     whitened = (roots @ deviations).reshape(-1, count)
     added = variances @ roots @ (factor @ whitened - whitened).reshape(deviations.shape)
     shape = count, layout.g, layout.m, *family.shape
-    alpha, added = alpha.reshape(shape), np.moveaxis(added, -1, 0).reshape(shape)
-    # No draw goes more than half of the way to the end of alpha's range.
-    added[~family.admits(alpha + 2 * added)] = 0
-    return (alpha + added).reshape(count, -1)
+    return _moved(family, alpha.reshape(shape), np.moveaxis(added, -1, 0).reshape(shape))
+
+
+def _moved(family: Family, alpha: Array, steps: Array) -> Array:
+    """alpha + steps as (draws, K), without any that goes over half way to the end of its range."""
+    steps[~family.admits(alpha + 2 * steps)] = 0
+    return (alpha + steps).reshape(len(steps), -1)

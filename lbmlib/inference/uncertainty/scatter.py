@@ -4,16 +4,12 @@ Everything is in whitened scores, whose variance under the model is the identity
 axis that stacks tables. A widening is a root of the variance that is seen. It never narrows.
 """
 
-import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from lbmlib.arrays import Array, finite_log
-from lbmlib.inference.scoring import Scoring
-from lbmlib.inference.steps import row_scores
+from lbmlib.arrays import Array
 from lbmlib.inference.uncertainty.information import Observed, Squares, Whitened, root_above_one
-from lbmlib.model.parameters import Parameters
 
 POOLED_CELLS = 10  # the weight of the whole table in a block's dispersion
 POOLED_ITEMS = 3  # and of all the rows in one group's
@@ -104,19 +100,3 @@ def item_widening(sides: list[Straying], table: int, regular: Array) -> Array:
         variance[own[:, :, None], own[:, None, :]] += excess
     kept = regular.repeat(count // regular.size)
     return root_above_one(variance * np.outer(kept, kept))
-
-
-def overlap(scoring: Scoring, theta: Parameters, labels: Array, sums: Array) -> float:
-    """The largest share of a group that it may have traded with others, the model's law aside.
-
-    Over the rows of group k, the log-odds of k against k' have some mean and standard deviation.
-    Were they normal, a share Phi(-mean / deviation) of such rows would be taken for k'.
-    """
-    scores = row_scores(scoring.coefficients(theta.alpha), finite_log(theta.pi), sums)
-    sizes, traded = np.bincount(labels, minlength=len(scores)), np.zeros((len(scores),) * 2)
-    for k in np.flatnonzero(sizes > 2):
-        own = scores[:, labels == k]
-        ratios = (own[k] - own).mean(1) / ((own[k] - own).std(1, ddof=1) + 1e-300)
-        traded[k] = [sizes[k] * math.erfc(ratio / math.sqrt(2)) / 2 for ratio in ratios]
-    np.fill_diagonal(traded, 0)
-    return float(((traded.sum(0) + traded.sum(1)) / np.maximum(sizes, 1)).max())

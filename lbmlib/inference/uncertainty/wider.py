@@ -1,0 +1,107 @@
+"""What a fit's covariance must gain if the members of a group differ, however slightly.
+
+`scatter` widens it only where that is significant. A difference too slight for that can still cost
+a fifth of the coverage, so these two terms wait for no test:
+
+    level:  the variance of a group's average level, from how its members' levels scatter;
+    drift:  2 E b b', where b is how far the blocks move under the rivals of `neighbours`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lbmlib.arrays import Array
+from lbmlib.inference.cells import Cells
+from lbmlib.inference.uncertainty.covariance import Uncertainty
+from lbmlib.inference.uncertainty.information import Moments, Whitened
+from lbmlib.inference.uncertainty.neighbours import closest_pairs, rivals
+from lbmlib.inference.uncertainty.scatter import POOLED_ITEMS, STUDENT
+from lbmlib.inference.variational.search import Fit
+
+MOST_DRIFT = 3.0  # standard errors that are added to a block: past that it is mere guessing
+
+
+class Gap(NamedTuple):
+    evidence: float  # in nats, that two groups are not slices of one
+    pair: list[int]
+
+
+class Wider(NamedTuple):
+    spread: Uncertainty  # with both terms added
+    drift: float  # its root in the worst block, in standard errors
+    gaps: list[Gap]  # the weakest between row groups, and between column groups
+
+
+class _Side(NamedTuple):
+    """The blocks as the rows see them. For the columns, g and m are exchanged."""
+
+    memberships: Array  # (g, n)
+    sums: Array  # (m, R, n)
+    alpha: Array  # (g, m, ...)
+    scores: Array  # from sums to a block's whitened score: (g, m, size, R)
+    roots: Array  # from that score to its alpha: (g, m, size, size)
+    weights: Array  # (g, m)
+    positions: Array  # in theta: (g, m, size)
+
+
+def wider(cells: Cells, fit: Fit, moments: Moments, spread: Uncertainty) -> Wider:
+    blocks = Whitened.of(moments, cells.family, fit.theta.alpha)
+    scores = blocks.of_scores @ moments.slopes * blocks.regular[..., None, None]
+    positions = fit.theta.layout.blocks
+    by_block = fit.theta.alpha, scores, blocks.roots, blocks.weights, positions
+    sides = (
+        _Side(fit.rows, moments.row_sums, *by_block),
+        _Side(fit.columns, moments.column_sums, *(own.swapaxes(0, 1) for own in by_block)),
+    )
+    level = _level(sides[0], spread.widened) + _level(sides[1], spread.widened)
+    of_rows, row_gap = _drift(cells, sides[0], fit.labels[0])
+    of_columns, column_gap = _drift(cells, sides[1], fit.labels[1])
+    # A rival's own estimate is in doubt too, by about as much as it moves the block.
+    drift = 2 * (of_rows + of_columns)
+    moves = np.sqrt(drift.diagonal() / ((spread.robust + level).diagonal().clip(0) + 1e-300))
+    kept = MOST_DRIFT / np.maximum(moves, MOST_DRIFT)
+    added = level + drift * np.outer(kept, kept)
+    spread = spread._replace(widened=spread.widened + added, robust=spread.robust + added)
+    return Wider(spread, float(moves.max()), [row_gap, column_gap])
+
+
+def _level(side: _Side, known: Array) -> Array:
+    """What the covariance `known` (P, P) lacks along each group's level.
+
+    A row's level score is v . u, for its whitened scores u and the unit vector v along which they
+    move if all its cells shift alike. Its squares sum to about 1 over a group, under the model.
+    """
+    whiteners = np.linalg.inv(side.roots)
+    v = whiteners[..., 0] / np.linalg.norm(whiteners[..., 0], axis=-1, keepdims=True)
+    v *= np.sqrt(side.weights / side.weights.sum(1, keepdims=True))[..., None]
+    levels = np.tensordot(np.einsum("kls,klsr->klr", v, side.scores), side.sums)
+    sizes = side.memberships.sum(1)
+    squares, freedom = sizes * (side.memberships * levels**2).sum(1), np.maximum(sizes - 1, 0)
+    pooled = squares.sum() / max(freedom.sum(), 1)
+    # The other groups may raise a group's variance, but calm ones must not hide a restless one.
+    shrunk = (squares + POOLED_ITEMS * pooled) / (freedom + POOLED_ITEMS)
+    seen = np.maximum(shrunk, squares / np.maximum(freedom, 1))
+
+    lacking = np.zeros_like(known)
+    for k, at in enumerate(side.positions.reshape(len(v), -1)):
+        reading, moving = ((own[k] @ v[k, ..., None]).ravel() for own in (whiteners, side.roots))
+        excess = max(seen[k] - reading @ known[np.ix_(at, at)] @ reading, 0)
+        student = 1 + STUDENT / (freedom[k] + POOLED_ITEMS)
+        lacking[np.ix_(at, at)] = student * excess * np.outer(moving, moving)
+    return lacking
+
+
+def _drift(cells: Cells, side: _Side, labels: Array) -> tuple[Array, Gap]:
+    """E b b' (P, P), summed over the closest pairs, and the weakest of their gaps."""
+    size = side.positions.max() + 1
+    drift, gaps = np.zeros((size, size)), [Gap(np.inf, [0, 0])]
+    scores = np.tensordot(cells.scoring.coefficients(side.alpha), side.sums)
+    for pair in closest_pairs(scores, labels):
+        found = rivals(cells, side.memberships[pair], side.sums)
+        totals = found.sums * side.memberships[pair].sum(1)[:, None, None]
+        moves = np.einsum("klsr,jklr->jkls", side.roots[pair] @ side.scores[pair], totals)
+        moves, at = moves.reshape(len(moves), -1), side.positions[pair].ravel()
+        drift[np.ix_(at, at)] += moves.T * found.chances @ moves
+        gaps.append(Gap(found.gap, pair))
+    return drift, min(gaps)
