@@ -36,6 +36,11 @@ def inner(function: Function) -> Function:
     return _compiled(function, no_cpython_wrapper=True, _nrt=False)
 
 
+def maker(function: Function) -> Function:
+    """A kernel that only kernels call. Without an entry from Python it compiles sooner."""
+    return _compiled(function, no_cpython_wrapper=True)
+
+
 def _compiled(function: Any, **options: Any) -> Any:
     # Numba's cache watches only a kernel's own file, so its name carries the rest.
     function.__qualname__ += f"_{_version(function)}"
@@ -43,7 +48,14 @@ def _compiled(function: Any, **options: Any) -> Any:
     dispatcher = numba.njit(function, nogil=True, **options)
     with suppress(RuntimeError):  # nowhere to write: each process compiles for itself
         dispatcher.enable_caching()
-        dispatcher.compile = _one_at_a_time()(dispatcher.compile)  # type: ignore[method-assign]
+    compile_for = dispatcher.compile
+
+    def compile_once(types: Iterable[Any]) -> Any:
+        # Numba would compile a kernel again for each constant that another passes to it.
+        with _one_at_a_time():
+            return compile_for(tuple(map(numba.types.unliteral, types)))
+
+    dispatcher.compile = compile_once  # type: ignore[method-assign, assignment]
     return dispatcher
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import inner, kernel
+from lbmlib.compiled import inner, maker
 from lbmlib.inference.vectors import add_multiple, dot, zeros
 
 POWER_STEPS = 12
 
 
-@kernel
+@maker
 def principal_scores(points: Array, count: int) -> Array:
     """The coordinates (count, n) of points (F, n) on their leading principal axes, uncentred."""
     size, n = points.shape

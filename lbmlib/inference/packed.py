@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import inner, kernel
+from lbmlib.compiled import inner, kernel, maker
 from lbmlib.inference.vectors import add_multiple, dot, fill, zeros
 
-BLOCK = 64  # items whose values stay in cache while each group adds its own
+BLOCK = 64  # rows that stay in cache while they are written out by columns
 SHORT = 48  # a side this short is summed by inner products along the other
-STRETCH = 2048  # terms of an inner product that are added in single precision
+STRETCH = 2048  # terms of a sum that are added in single precision
 
 
 class Side(NamedTuple):
@@ -44,15 +44,15 @@ NO_STARTS, NO_OTHERS = np.empty(0, np.int64), np.empty(0, np.uint32)
 
 def units_of(layers: Iterable[Array]) -> Array:
     """Scales in which values like these fit single precision, whatever the table's own."""
-    return np.array([_largest(layer.ravel()) or 1.0 for layer in layers])
+    return np.array([_mean_size(layer.ravel()) or 1.0 for layer in layers])
 
 
 @kernel
-def _largest(values: Array) -> float:
-    largest = 0.0
+def _mean_size(values: Array) -> float:
+    mean = 0.0
     for i in range(values.size):
-        largest = max(largest, abs(values[i]))
-    return largest
+        mean += abs(values[i]) / values.size
+    return mean
 
 
 @kernel
@@ -71,13 +71,27 @@ def store(part: Array, first: int, unit: float, by_rows: Array, by_columns: Arra
                 column[i] = rows[i, j]
 
 
+@maker
+def partial_sums(table: Packed, count: int) -> Array:
+    """Room for `count` callers of `add_changes` at once."""
+    n, d = table.rows.factors.shape[1], table.columns.factors.shape[1]
+    return np.empty((count, 3, 0 if table.rows.starts.size else max(n, d)), np.float32)
+
+
 @inner
 def add_changes(
-    source: Side, target: Side, units: Array, changes: Array, sums: Array, picked: Array
+    source: Side,
+    target: Side,
+    units: Array,
+    changes: Array,
+    sums: Array,
+    partial: Array,
+    picked: Array,
 ) -> None:
     """sums[l, s, i] += sum_j changes[l, j] L_s[i, j], j running over the `source` side.
 
-    `changes` is in single precision, and `picked` is room for BLOCK indices.
+    `changes` is in single precision. `partial` is one of `partial_sums`, and `picked` is room for
+    STRETCH indices.
     """
     for s in range(len(units)):
         if source.starts.size:
@@ -85,7 +99,7 @@ def add_changes(
         elif sums.shape[2] <= SHORT and changes.shape[1] > 4 * SHORT:
             _add_products(target.values[s], s, units[s], changes, sums)
         else:
-            _add_dense(source.values[s], s, units[s], changes, sums, picked)
+            _add_dense(source.values[s], s, units[s], changes, sums, partial, picked)
 
 
 @inner
@@ -114,40 +128,41 @@ def _add_products(values: Array, s: int, unit: float, changes: Array, sums: Arra
 
 @inner
 def _add_dense(
-    values: Array, s: int, unit: float, changes: Array, sums: Array, picked: Array
+    values: Array, s: int, unit: float, changes: Array, sums: Array, partial: Array, picked: Array
 ) -> None:
-    for first in range(0, len(values), BLOCK):
-        for l in range(len(changes)):
-            weights, out, count = changes[l], sums[l, s], 0
-            for j in range(first, min(first + BLOCK, len(values))):
+    """Three groups and four items at a time, so that the values and the sums are seldom read."""
+    (m, d), n = changes.shape, values.shape[1]
+    for l in range(0, m, 3):
+        # Past the last group it is repeated, and those sums are not used.
+        weights = changes[l], changes[min(l + 1, m - 1)], changes[min(l + 2, m - 1)]
+        for first in range(0, d, STRETCH):
+            count = 0
+            for j in range(first, min(first + STRETCH, d)):
                 picked[count] = j
-                count += weights[j] != 0
-            # Several items at a time, so that `out` is seldom read and written.
-            at = 0
-            while at + 8 <= count:
-                _add_eight(out, unit, values, weights, picked[at : at + 8])
-                at += 8
-            while at + 3 <= count:
-                _add_three(out, unit, values, weights, picked[at], picked[at + 1], picked[at + 2])
-                at += 3
-            for j in picked[at:count]:
-                add_multiple(out, unit * weights[j], values[j])
+                count += (weights[0][j] != 0) | (weights[1][j] != 0) | (weights[2][j] != 0)
+            for i in range(n):
+                partial[0, i] = partial[1, i] = partial[2, i] = 0
+            for at in range(0, count, 4):
+                _add_four(partial, values, weights, picked[at:count])
+            for k in range(min(m - l, 3)):
+                add_multiple(sums[l + k, s], unit, partial[k, :n])
 
 
 @inner
-def _add_three(out: Array, unit: float, x: Array, w: Array, a: int, b: int, c: int) -> None:
-    wa, wb, wc = w[a], w[b], w[c]
-    for i in range(out.size):
-        out[i] += unit * (wa * x[a, i] + wb * x[b, i] + wc * x[c, i])
-
-
-@inner
-def _add_eight(out: Array, unit: float, x: Array, w: Array, at: Array) -> None:
-    a, b, c, d, e, f, g, h = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
-    wa, wb, wc, wd, we, wf, wg, wh = w[a], w[b], w[c], w[d], w[e], w[f], w[g], w[h]
-    for i in range(out.size):
-        first = wa * x[a, i] + wb * x[b, i] + wc * x[c, i] + wd * x[d, i]
-        out[i] += unit * (first + we * x[e, i] + wf * x[f, i] + wg * x[g, i] + wh * x[h, i])
+def _add_four(partial: Array, x: Array, weights: tuple[Array, Array, Array], items: Array) -> None:
+    """partial[k] += weights[k][j] x[j], for the first four `items` j, or as many as there are."""
+    last = items.size - 1
+    a, b, c, d = items[0], items[min(1, last)], items[min(2, last)], items[min(3, last)]
+    has_b, has_c, has_d = np.float32(last >= 1), np.float32(last >= 2), np.float32(last >= 3)
+    u, v, w = weights
+    ua, ub, uc, ud = u[a], u[b] * has_b, u[c] * has_c, u[d] * has_d
+    va, vb, vc, vd = v[a], v[b] * has_b, v[c] * has_c, v[d] * has_d
+    wa, wb, wc, wd = w[a], w[b] * has_b, w[c] * has_c, w[d] * has_d
+    for i in range(x.shape[1]):
+        xa, xb, xc, xd = x[a, i], x[b, i], x[c, i], x[d, i]
+        partial[0, i] += ua * xa + ub * xb + uc * xc + ud * xd
+        partial[1, i] += va * xa + vb * xb + vc * xc + vd * xd
+        partial[2, i] += wa * xa + wb * xb + wc * xc + wd * xd
 
 
 @kernel
@@ -160,8 +175,8 @@ def rough_sums(table: Packed, columns: Array) -> Array:
             changes[p, j] = columns[p, j] if abs(columns[p, j]) > 1e-14 else 0.0
     layers, n = table.layer_of[-1] + 1, table.rows.factors.shape[1]
     sums = zeros(count * layers * n).reshape(count, layers, n)
-    picked = np.empty(BLOCK, np.int64)
-    add_changes(table.columns, table.rows, table.units, changes, sums, picked)
+    partial, picked = partial_sums(table, 1)[0], np.empty(min(d, STRETCH), np.int64)
+    add_changes(table.columns, table.rows, table.units, changes, sums, partial, picked)
     for p in range(count):
         for t in range(table.layer_of.size):
             mass = dot(columns[p], table.columns.factors[t])

@@ -8,11 +8,11 @@ and a `Scoring` gives the coefficients c. The last layer is the cell's weight.
 """
 
 from abc import ABC, abstractmethod
+from functools import cache
 
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import kernel
 from lbmlib.families import Family
 from lbmlib.inference.rule import Rule, best_alpha
 
@@ -46,13 +46,6 @@ class Scoring(ABC):
         """The M step: the alpha that maximises c(alpha) . totals, from totals (..., R)."""
         blocks = np.ascontiguousarray(totals).reshape(-1, totals.shape[-1])
         return best_alpha(self.rule(), blocks, self.size)[0].reshape(totals.shape[:-1] + self.shape)
-
-    def overall(self) -> Array:
-        """The slopes (size, R) of a cell's standardised residuals, were the table one block."""
-        average = self.rule().fallback
-        alpha = self.best(average - self.rule().centre * average[-1])
-        slopes, variances = score_terms(self, alpha)
-        return slopes / np.sqrt(np.abs(variances @ average[-variances.shape[-1] :, None]))
 
 
 class Canonical(Scoring):
@@ -89,17 +82,16 @@ class Canonical(Scoring):
         form, table, floor = self.family.m_step(rough)
         return Rule(form, table, self._offsets[0], self._offsets[1], floor, 1.0)
 
-    def overall(self) -> Array:
-        # The unit of a lone statistic changes no start.
-        return super().overall() if self.shape else _beside_identity(self.centre - self.mean)
-
 
 def _beside_identity(last: Array) -> Array:
     """(..., size) as the last column of matrices (..., size, size + 1) that begin with I."""
     size = last.shape[-1]
-    matrices = np.zeros((*last.shape[:-1], size * (size + 1)))
-    matrices[..., :: size + 2], matrices[..., size :: size + 1] = 1, last
-    return matrices.reshape(*last.shape, size + 1)
+    matrices = np.empty((*last.shape, size + 1))
+    matrices[..., :size], matrices[..., size] = _identity(size), last
+    return matrices
+
+
+_identity = cache(np.eye)
 
 
 class Tempered(Scoring):
@@ -128,30 +120,9 @@ def standardised_residuals(scoring: Scoring, alpha: Array, labels: Array, sums: 
     From alpha (g, m, ...), labels (n,) and the rows' sums (m, R, n), it gives (m, size, n). In an
     exponential family that is (sum t - psi' sum v) / sqrt(psi'' sum v).
     """
-    return standardised(*score_terms(scoring, alpha), labels.astype(np.int64), sums)
-
-
-def score_terms(scoring: Scoring, alpha: Array) -> tuple[Array, Array]:
-    """The coefficients of each score (..., size, R), and of its variance (..., size, W)."""
-    variances = scoring.information(alpha).diagonal(0, -3, -2).swapaxes(-1, -2)
-    return np.ascontiguousarray(scoring.slopes(alpha)), variances.copy()
-
-
-@kernel
-def standardised(slopes: Array, variances: Array, labels: Array, sums: Array) -> Array:
-    """The loop of `standardised_residuals`, on the arrays of `score_terms`."""
-    (m, layers, n), size, last = sums.shape, slopes.shape[2], variances.shape[3]
-    residuals = np.empty((m, size, n))
-    for l in range(m):
-        for s in range(size):
-            for i in range(n):
-                k, score = labels[i], 0.0
-                for r in range(layers):
-                    score += slopes[k, l, s, r] * sums[l, r, i]
-                variance = 0.0
-                for r in range(last):
-                    variance += variances[k, l, s, r] * sums[l, layers - last + r, i]
-                # A thousandth of a cell more, for rows that have none in a block.
-                variance = abs(variance) + 1e-3 * abs(variances[k, l, s, last - 1])
-                residuals[l, s, i] = score / np.sqrt(variance)
-    return residuals
+    slopes = scoring.slopes(alpha)[labels]
+    variances = scoring.information(alpha).diagonal(0, -3, -2).swapaxes(-1, -2)[labels]
+    scores = np.einsum("ilsr,lri->lsi", slopes, sums)
+    variance = np.einsum("ilsw,lwi->lsi", variances, sums[:, -variances.shape[-1] :])
+    # A thousandth of a cell more, for rows that have none in a block.
+    return scores / np.sqrt(np.abs(variance) + 1e-3 * np.abs(variances[..., -1]).transpose(1, 2, 0))

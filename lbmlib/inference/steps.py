@@ -20,6 +20,7 @@ from lbmlib.inference.vectors import (
 from lbmlib.model.parameters import Parameters
 
 FLOOR = -60.0  # the log of the least membership that is not taken for 0
+WEIGHTLESS = 1e-18  # a membership whose term of the entropy is lost in rounding
 
 
 def block_totals(rows: Array, sums: Array) -> Array:
@@ -87,12 +88,12 @@ def entropy(memberships: Array) -> float:
     value = 0.0
     for k in range(len(memberships)):
         for tau in memberships[k]:
-            value -= tau * np.log(tau) if 0 < tau < 1 else 0.0
+            value -= tau * np.log(tau) if WEIGHTLESS < tau < 1 else 0.0
     return value
 
 
 def estimate(cells: Cells, rows: Array, columns: Array) -> tuple[Parameters, float]:
-    """The M step, and the expected complete log-likelihood that it reaches."""
+    """The M step, and the bound that it reaches: with sure labels, the complete log-likelihood."""
     scoring, sums = cells.scoring, cells.layers.row_sums(columns)
     pi, rho, alpha, value = _estimate(scoring.rule(), rows, columns, sums, scoring.size)
     theta = Parameters(pi, rho, alpha.reshape(pi.size, rho.size, *scoring.shape))
@@ -110,6 +111,7 @@ def _estimate(
             members = total(memberships[k])
             shares[k] = members / memberships.shape[1]
             value += members * np.log(shares[k] + 1e-300)
+        value += entropy(memberships)
     return pi, rho, alpha, value
 
 

@@ -10,9 +10,10 @@ from lbmlib.arrays import Array
 from lbmlib.compiled import kernel
 from lbmlib.families import Family
 from lbmlib.inference.storage import Sparse, Storage
-from lbmlib.inference.vectors import total, zeros
+from lbmlib.inference.vectors import add_multiple, total, zeros
 
 TALLIED = 256  # whole numbers below this are counted, and their terms computed once
+TALLIES = 4  # kept side by side, so that equal neighbours do not wait in line
 
 
 class SupportError(ValueError):
@@ -36,14 +37,8 @@ class Survey(NamedTuple):
 def survey(table: Storage, family: Family) -> Survey:
     totals = np.zeros(2 + family.size)
     for rows, values in table.parts():
-        frequencies = _tally(values.ravel())
-        if frequencies.size:
-            [counts] = frequencies.nonzero()
-            totals += frequencies[counts] @ _terms_of_counts(family)[counts]
-        else:
-            absent = np.isnan(values)
-            totals += _totals(family, values[~absent] if absent.any() else values)
-        if not math.isfinite(totals.sum()):
+        totals += _totals(family, values.ravel())
+        if not math.isfinite(sum(totals.tolist())):
             wrong = ~(np.isnan(values) | np.isfinite(_terms(family, values)).all(0))
             if not wrong.any():
                 raise ValueError("the table's values are too large to sum: rescale them")
@@ -59,26 +54,6 @@ def survey(table: Storage, family: Family) -> Survey:
     return Survey(int(observed), log_base, totals[2:] / observed)
 
 
-@kernel
-def _tally(values: Array) -> Array:
-    """How often each small count occurs (TALLIED,), or nothing if another value does."""
-    frequencies = zeros(4 * TALLIED)  # four tallies, so that equal neighbours do not wait in line
-    for i in range(values.size):
-        value = values[i]
-        if 0 <= value < TALLIED and value == int(value):
-            frequencies[4 * int(value) + (i & 3)] += 1
-        elif not np.isnan(value):
-            return frequencies[:0]
-    for count in range(TALLIED):
-        frequencies[count] = total(frequencies[4 * count : 4 * count + 4])
-    return frequencies[:TALLIED]
-
-
-@lru_cache(maxsize=4)
-def _terms_of_counts(family: Family) -> Array:
-    return np.ascontiguousarray(_terms(family, np.arange(float(TALLIED))).T)
-
-
 def _terms(family: Family, values: Array) -> Array:
     """Each value's 1, log b and statistics, on a new first axis: NaN outside the support."""
     with np.errstate(all="ignore"):
@@ -87,9 +62,37 @@ def _terms(family: Family, values: Array) -> Array:
 
 
 def _totals(family: Family, values: Array) -> Array:
-    """The sums of `_terms`, without making an array of them all."""
+    """The sums of `_terms` over the values that are not missing, without an array of them all."""
+    if family.discrete and (tallied := _tally(values, _terms_of_counts(family))).size:
+        return tallied
+    absent = np.isnan(values)
+    values = values[~absent] if absent.any() else values
     if not family.supports(values).all():
         return np.full(2 + family.size, np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
         terms = [family.log_base(values), *family.statistics(values)]
         return np.array([values.size, *(term.sum() for term in terms)], float)
+
+
+@lru_cache(maxsize=32)
+def _terms_of_counts(family: Family) -> Array:
+    return np.ascontiguousarray(_terms(family, np.arange(float(TALLIED))).T)
+
+
+@kernel
+def _tally(values: Array, terms: Array) -> Array:
+    """The sum of terms[value] if every value is a small count or is missing, and else nothing."""
+    totals, others = zeros(terms.shape[1]), 0
+    for i in range(values.size):
+        others += (values[i] < 0) | (values[i] >= TALLIED) | (values[i] > np.floor(values[i]))
+    if others:
+        return totals[:0]
+    tallies = zeros(TALLIES * (TALLIED + 1)).reshape(TALLIED + 1, TALLIES)
+    for i in range(values.size):
+        count = values[i] if values[i] < TALLIED else TALLIED  # the last tally is of missing cells
+        tallies[np.uint32(count), np.uint32(i) % TALLIES] += 1
+    for count in range(TALLIED):
+        frequency = total(tallies[count])
+        if frequency > 0:  # the terms of a count outside the support are NaN
+            add_multiple(totals, frequency, terms[count])
+    return totals

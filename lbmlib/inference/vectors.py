@@ -3,7 +3,7 @@
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import inner, kernel
+from lbmlib.compiled import inner, maker
 
 TILE = (
     128  # items at a time: they stay in cache, and a product of that many shares cannot underflow
@@ -46,7 +46,7 @@ def fill(target: Array, value: float) -> None:
         target[i] = value
 
 
-@kernel
+@maker
 def zeros(count: int) -> Array:
     """As NumPy's, of which Numba would compile another for each shape."""
     values = np.empty(count)
@@ -111,7 +111,7 @@ def argmax(values: Array) -> int:
     return best
 
 
-@kernel
+@maker
 def labels_of(memberships: Array) -> Array:
     """Each item's most probable group: (n,) from (g, n)."""
     labels = np.empty(memberships.shape[1], np.int64)

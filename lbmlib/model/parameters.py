@@ -35,12 +35,14 @@ class Parameters:
     alpha: Array
 
     def __init__(self, pi: ArrayLike, rho: ArrayLike, alpha: ArrayLike) -> None:
-        for name, value in ("pi", pi), ("rho", rho), ("alpha", alpha):
-            object.__setattr__(self, name, np.array(value, float))
+        vars(self).update(
+            pi=np.array(pi, float), rho=np.array(rho, float), alpha=np.array(alpha, float)
+        )
         for name, shares in ("pi", self.pi), ("rho", self.rho):
-            if shares.ndim != 1 or not abs(shares.sum() - 1) < 1e-9 or shares.min() < 0:
+            listed = shares.tolist()  # so few numbers are summed sooner without NumPy
+            if shares.ndim != 1 or not abs(sum(listed) - 1) < 1e-9 or min(listed) < 0:
                 raise ValueError(
-                    f"{name} must be proportions that sum to 1, but {shares.tolist()} "
+                    f"{name} must be proportions that sum to 1, but {listed} "
                     f"sums to {shares.sum():.10g}"
                 )
         if self.alpha.shape[:2] != self.groups:

@@ -7,7 +7,7 @@ the row counts (g), the column counts (m) and the block totals (g m R), end to e
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import kernel
+from lbmlib.compiled import kernel, maker
 from lbmlib.inference.likelihood.posterior import Point, Tables, terms_of
 from lbmlib.inference.rule import Rule, maximise
 from lbmlib.inference.vectors import TILE, add_multiple, argmax, copy, dot, total, zeros
@@ -48,7 +48,7 @@ def ascend(tables: Tables, rule: Rule, start: Point) -> tuple[float, Array, int,
     return at_start, origin, 3 * MOST_CYCLES, False
 
 
-@kernel
+@maker
 def _expect(tables: Tables, point: Point) -> tuple[float, Array]:
     """The E step: log p(x; theta) without log b, and the expected statistics."""
     weights, rows = terms_of(tables, point)
@@ -75,7 +75,7 @@ def _expect(tables: Tables, point: Point) -> tuple[float, Array]:
     return top + np.log(mass), statistics
 
 
-@kernel
+@maker
 def _maximise(rule: Rule, statistics: Array, g: int, m: int) -> Point:
     """The M step. A count that a leap has made negative is taken by its size."""
     totals, logs = np.empty(statistics.size - g - m), np.empty(g + m)
@@ -91,7 +91,7 @@ def _maximise(rule: Rule, statistics: Array, g: int, m: int) -> Point:
     return Point(coefficients.reshape(g, m, coefficients.shape[1]), logs[:g], logs[g:])
 
 
-@kernel
+@maker
 def _scales(tables: Tables, g: int) -> Array:
     """What one item adds to each statistic, so that a leap's length depends on no unit."""
     (m, layers, count), parts = tables.sums.shape, len(tables.counts)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import inner, kernel
+from lbmlib.compiled import inner, kernel, maker
 from lbmlib.inference.packed import Packed, read_column, rough_sums
 from lbmlib.inference.steps import e_step, fill_memberships
 from lbmlib.inference.vectors import (
@@ -53,7 +53,7 @@ class Room(NamedTuple):
     tiles: Array
 
 
-@kernel
+@maker
 def room_for(coefficients: Array, n: int, doubtful: int) -> Room:
     g, m, layers = coefficients.shape
     return Room(

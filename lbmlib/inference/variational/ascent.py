@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import inner, kernel, leaf
-from lbmlib.inference.packed import BLOCK, Packed, Side, add_changes
+from lbmlib.compiled import inner, kernel, leaf, maker
+from lbmlib.inference.packed import STRETCH, Packed, Side, add_changes, partial_sums
 from lbmlib.inference.rule import Rule, maximise
 from lbmlib.inference.vectors import (
     TILE,
@@ -58,12 +58,13 @@ class Field(NamedTuple):
     bounds: Array  # J without log b, after the last iteration; minus infinity before the first
     pushes: Array  # the momentum of the next iteration
     tiles: Array  # room to work in
+    partial: Array
     picked: Array
 
 
 @kernel
 def field_of(table: Packed, row_start: Start, column_start: Start) -> Field:
-    (count, g, _), m = row_start.memberships.shape, column_start.memberships.shape[1]
+    (count, g, n), (_, m, d) = row_start.memberships.shape, column_start.memberships.shape
     rows = _half(table, table.rows, row_start.memberships, m)
     columns = _half(table, table.columns, column_start.memberships, g)
     if row_start.sums.size:
@@ -79,7 +80,8 @@ def field_of(table: Packed, row_start: Start, column_start: Start) -> Field:
         bounds,
         zeros(count),
         np.empty((count, max(g, m) + 3, TILE)),
-        np.empty((count, max(BLOCK, g * m)), np.int64),
+        partial_sums(table, count),
+        np.empty((count, max(min(max(n, d), STRETCH), g * m)), np.int64),
     )
 
 
@@ -96,7 +98,7 @@ def _adopt(table: Packed, side: Side, half: Half, other: Half, exact: Array) -> 
                 add_multiple(sums[l, table.layer_of[t]], -other.masses[0, l, t], side.factors[t])
 
 
-@kernel
+@maker
 def _half(table: Packed, side: Side, memberships: Array, m: int) -> Half:
     (count, g, n), stored, terms = memberships.shape, table.units.size, table.layer_of.size
     width = m * stored + terms + 1
@@ -122,21 +124,22 @@ def iterate(table: Packed, rule: Rule, field: Field, start: int, floor: float) -
 
     Memberships under exp(`floor`) become 0, so that an item whose group is certain costs nothing.
     """
-    rows, columns, picked = field.rows, field.columns, field.picked[start]
+    rows, columns, units = field.rows, field.columns, table.units
     row_changes, row_sums = rows.changes[start], rows.sums[start]
     column_changes, column_sums = columns.changes[start], columns.sums[start]
     coefficients, push = field.coefficients[start], field.pushes[start]
+    partial, picked = field.partial[start], field.picked[start]
     if field.bounds[start] == -np.inf:
-        add_changes(table.rows, table.columns, table.units, row_changes, column_sums, picked)
+        add_changes(table.rows, table.columns, units, row_changes, column_sums, partial, picked)
         _m_step(table, rule, field, start)
 
-    add_changes(table.columns, table.rows, table.units, column_changes, row_sums, picked)
-    _set_weights(table, rows, columns.masses[start], start, coefficients, 0, push)
+    add_changes(table.columns, table.rows, units, column_changes, row_sums, partial, picked)
+    _set_weights(table, rows, columns.masses[start], start, coefficients, False, push)
     entropy = _e_step(table.rows, rows, start, floor, field.tiles[start])
-    add_changes(table.rows, table.columns, table.units, row_changes, column_sums, picked)
+    add_changes(table.rows, table.columns, units, row_changes, column_sums, partial, picked)
     _m_step(table, rule, field, start)
 
-    _set_weights(table, columns, rows.masses[start], start, coefficients, 1, push)
+    _set_weights(table, columns, rows.masses[start], start, coefficients, True, push)
     entropy += _e_step(table.columns, columns, start, floor, field.tiles[start])
     field.bounds[start] = _m_step(table, rule, field, start) + entropy
 
@@ -167,13 +170,13 @@ def _set_weights(
     others: Array,
     start: int,
     coefficients: Array,
-    axis: int,
+    is_turned: bool,
     push: float,
 ) -> None:
     """Writes score_ik = log pi_k + sum_l c(alpha_kl) . sum_j nu_jl L[i, j] as a weighted sum.
 
-    `others` are the other side's masses, and `axis` is this side's in `coefficients`. With a `push`
-    the weights run ahead, by that share of their last change.
+    `others` are the other side's masses. `is_turned` says that this side is the columns. With a
+    `push` the weights run ahead, by that share of their last change.
     """
     before, pushed, masses = half.weights[start, 0], half.weights[start, 1], half.masses[start]
     m, stored, n = half.sums.shape[1:]
@@ -181,7 +184,7 @@ def _set_weights(
         now = pushed[k]
         fill(now, 0.0)
         for l in range(m):
-            c = coefficients[l * len(pushed) + k if axis else k * m + l]
+            c = coefficients[l * len(pushed) + k if is_turned else k * m + l]
             for s in range(stored):
                 now[l * stored + s] = c[s]
             for t in range(table.layer_of.size):

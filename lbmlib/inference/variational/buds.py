@@ -3,7 +3,8 @@
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import inner, kernel
+from lbmlib.compiled import inner, maker
+from lbmlib.inference.streams import gumbel
 from lbmlib.inference.vectors import add_multiple, argmax, copy, dot, exp, fill, total, zeros
 
 SEEDS_PER_BUD = 4
@@ -12,21 +13,20 @@ FIRST_SHARE, FIRST_REACH = 0.05, 0.7  # of its group, and of the way to its seed
 OVERLAP = 0.7  # a bud that shares this much with a better one is the same
 
 
-@kernel
+@maker
 def buds(
-    rows: Array, labels: Array, residuals: Array, count: int, noise: Array
+    rows: Array, labels: Array, residuals: Array, count: int, stream: Array
 ) -> tuple[Array, Array]:
     """Up to `count` buds, best first: the group of each, and its memberships (buds, n).
 
-    `residuals` (F, n) are N(0, I) within a sound group. `noise` (n,) is Gumbel's, and varies the
-    seeds.
+    `residuals` (F, n) are N(0, I) within a sound group. The `stream` varies the seeds.
     """
     size, n = residuals.shape
     outlying = zeros(n)
     for i in range(n if count else 0):
         for f in range(size):
             outlying[i] += residuals[f, i] ** 2 / 2
-        outlying[i] += 2 * noise[i]
+        outlying[i] += 2 * gumbel(stream)
     seeds = min(SEEDS_PER_BUD * count, n)
     groups, gains, parts = np.empty(seeds, np.int64), np.empty(seeds), np.empty((seeds, n))
     centre, odds = np.empty(size), np.empty(n)

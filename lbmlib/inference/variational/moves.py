@@ -5,21 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import inner, kernel
+from lbmlib.compiled import inner, kernel, leaf, maker
 from lbmlib.inference.axes import principal_scores
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.packed import rough_sums
+from lbmlib.inference.packed import Packed, rough_sums
 from lbmlib.inference.rule import Rule, maximise
-from lbmlib.inference.scoring import score_terms, standardised
 from lbmlib.inference.steps import totals_of
+from lbmlib.inference.streams import bell, gumbel, stream_of
 from lbmlib.inference.variational.buds import buds
+from lbmlib.inference.variational.residuals import cell_slopes, residuals_of
+from lbmlib.inference.variational.starts import singular_vectors
 from lbmlib.inference.vectors import add_multiple, argmax, copy, dot, labels_of, total, zeros
 
 PAIRS = 2
+STEEPNESS = 8.0  # the power of its size in a group's chance of a crossed swap
 HIDDEN_GAIN = 20.0  # nats that a small group inside a large one may be worth, unseen on any axis
 SHAKING = 4.0  # nats of noise in a shaken move's gain or loss
 STEADINESS = 1.5  # how far a random tilt must go to carry an item to the other half
-NONE = -1
 
 
 class Prospects(NamedTuple):
@@ -27,6 +29,7 @@ class Prospects(NamedTuple):
 
     rows: Array  # (g, n)
     labels: Array
+    totals: Array  # (g, m, R)
     residuals: Array  # (m size, n): each row's scores, standardised within its own group
     halves: Array  # (g, n): the part of each group on one side of its first principal axis
     split_gains: Array  # (g,)
@@ -36,13 +39,9 @@ class Prospects(NamedTuple):
 def moves(cells: Cells, rows: Array, columns: Array) -> tuple["Moves", "Moves"]:
     """What can be done to the row groups, and to the column groups."""
     table, rule = cells.layers.packed, cells.scoring.rule(rough=True)
-    row_sums, column_sums = rough_sums(table, columns), rough_sums(table.T, rows)
-    totals = totals_of(rows, row_sums)
-    blocks = totals, *score_terms(cells.scoring, cells.scoring.best(totals))
-    turned = (values.swapaxes(0, 1).copy() for values in blocks)
     return (
-        Moves(_prospects(rule, rows, row_sums, *blocks)),
-        Moves(_prospects(rule, columns, column_sums, *turned)),
+        Moves(prospects_of(table, rule, rows, columns)),
+        Moves(prospects_of(table.T, rule, columns, rows)),
     )
 
 
@@ -52,23 +51,9 @@ class Moves:
     def __init__(self, prospects: Prospects) -> None:
         self.prospects = prospects
 
-    def _noise(self, rng: np.random.Generator) -> Array:
-        return rng.gumbel(size=self.prospects.labels.size)
-
-    def shaken(self, rng: np.random.Generator) -> "Moves":
-        """The moves ranked with noise, and with tilted axes, so that another try makes others."""
-        rows, _, residuals, halves, gains, losses = self.prospects
-        tilts = rng.standard_normal((len(rows), len(residuals))) @ residuals
-        shaken = self.prospects._replace(
-            halves=rows * (tilts + np.where(halves > 0, STEADINESS, -STEADINESS) > 0),
-            split_gains=gains + SHAKING * rng.gumbel(size=gains.shape),
-            merge_losses=losses + SHAKING * rng.gumbel(size=losses.shape),
-        )
-        return Moves(shaken)
-
     def splits(self, count: int, rng: np.random.Generator) -> Array:
         """Up to `count` promising memberships with one group more: (starts, g + 1, n)."""
-        return _splits(self.prospects, count, self._noise(rng))
+        return _splits(self.prospects, count, stream_of(rng))
 
     def merges(self, count: int) -> Array:
         """The most promising memberships with one group fewer: (starts, g - 1, n)."""
@@ -83,38 +68,36 @@ class Moves:
         return merged
 
     def swaps(self, count: int, rng: np.random.Generator) -> Array:
-        """A split with a merge, wherever the gain could exceed the loss: (starts, g, n)."""
-        return _swaps(self.prospects, count, self._noise(rng))
+        return swaps(self.prospects, count, stream_of(rng))
 
 
 @kernel
-def _prospects(
-    rule: Rule, rows: Array, sums: Array, totals: Array, slopes: Array, variances: Array
-) -> Prospects:
-    (g, n), labels = rows.shape, labels_of(rows)
-    residuals = standardised(slopes, variances, labels, sums).reshape(-1, n)
+def prospects_of(table: Packed, rule: Rule, rows: Array, columns: Array) -> Prospects:
+    (g, n), labels, sums = rows.shape, labels_of(rows), rough_sums(table, columns)
+    totals = totals_of(rows, sums)
+    residuals = residuals_of(rule, totals, labels, sums)
     halves, gains, own = np.empty((g, n)), np.empty(g), np.empty(residuals.shape)
     for k in range(g):
+        for i in range(n):
+            halves[k, i] = np.sqrt(rows[k, i])
         for f in range(len(own)):
             for i in range(n):
-                own[f, i] = residuals[f, i] * np.sqrt(rows[k, i])
+                own[f, i] = residuals[f, i] * halves[k, i]
         scores = principal_scores(own, 1)[0]
         # A split gains at most about half the scatter along its axis, beyond that of noise.
         gains[k] = (dot(scores, scores) - total(rows[k])) / 2
         for i in range(n):
             halves[k, i] = rows[k, i] * (scores[i] > 0)
-    return Prospects(rows, labels, residuals, halves, gains, _merge_losses(rule, rows, totals))
+    losses = _merge_losses(rule, rows, totals)
+    return Prospects(rows, labels, totals, residuals, halves, gains, losses)
 
 
-@kernel
+@maker
 def _merge_losses(rule: Rule, rows: Array, totals: Array) -> Array:
     """The fall in the expected complete log-likelihood: about the least that a merge can lose."""
     g, m, layers = totals.shape
-    merged, coefficients, nodes = (
-        np.empty((m, layers)),
-        np.empty((m, layers)),
-        np.empty(m, np.int64),
-    )
+    merged, coefficients = np.empty((m, layers)), np.empty((m, layers))
+    nodes = np.empty(m, np.int64)
     together = np.empty((g, g))  # the value of groups k and k' as one; on the diagonal, of k alone
     for k in range(g):
         for other in range(k, g):
@@ -132,24 +115,42 @@ def _merge_losses(rule: Rule, rows: Array, totals: Array) -> Array:
     return losses
 
 
+@leaf
+def shake(prospects: Prospects, stream: Array) -> None:
+    """Adds noise to the moves' worth, and tilts their axes, so that another try makes others."""
+    rows, _, _, residuals, halves, gains, losses = prospects
+    for k in range(len(rows)):
+        scores = halves[k]
+        for i in range(scores.size):
+            scores[i] = STEADINESS if halves[k, i] > 0 else -STEADINESS
+        for f in range(len(residuals)):
+            add_multiple(scores, bell(stream), residuals[f])
+        for i in range(scores.size):
+            halves[k, i] = rows[k, i] * (scores[i] > 0)
+        gains[k] += SHAKING * gumbel(stream)
+        for other in range(len(rows)):
+            losses[k, other] += SHAKING * gumbel(stream)
+
+
 @kernel
-def _splits(prospects: Prospects, count: int, noise: Array) -> Array:
+def _splits(prospects: Prospects, count: int, stream: Array) -> Array:
     rows, (g, n) = prospects.rows, prospects.rows.shape
-    groups, parts = buds(rows, prospects.labels, prospects.residuals, count // 2, noise)
+    groups, parts = buds(rows, prospects.labels, prospects.residuals, count // 2, stream)
     halved, gains = min((count + 1) // 2, g), np.empty(g)
     copy(gains, prospects.split_gains)
     starts = np.empty((halved + groups.size, g + 1, n))
     for index in range(halved):
         group = argmax(gains)
         gains[group] = -np.inf
-        _move(rows, group, prospects.halves[group], NONE, g, starts[index])
+        _move(rows, group, prospects.halves[group], g, g, starts[index])
     for index in range(groups.size):
-        _move(rows, groups[index], parts[index], NONE, g, starts[halved + index])
+        _move(rows, groups[index], parts[index], g, g, starts[halved + index])
     return starts
 
 
 @kernel
-def _swaps(prospects: Prospects, count: int, noise: Array) -> Array:
+def swaps(prospects: Prospects, count: int, stream: Array) -> Array:
+    """A split with a merge, wherever the gain could exceed the loss: (starts, g, n)."""
     rows, (g, n) = prospects.rows, prospects.rows.shape
     losses, gains = prospects.merge_losses.reshape(g * g), np.empty(g)
     copy(gains, prospects.split_gains)
@@ -166,7 +167,7 @@ def _swaps(prospects: Prospects, count: int, noise: Array) -> Array:
         _move(rows, group, prospects.halves[group], pairs[0] // g, pairs[0] % g, starts[made])
         gains[group], made = -np.inf, made + 1
     wanted = max((count - made) // found, 1) if found else 0
-    groups, parts = buds(rows, prospects.labels, prospects.residuals, wanted, noise)
+    groups, parts = buds(rows, prospects.labels, prospects.residuals, wanted, stream)
     for index in range(groups.size):
         for pair in pairs[:found]:
             _move(rows, groups[index], parts[index], pair // g, pair % g, starts[made])
@@ -174,12 +175,51 @@ def _swaps(prospects: Prospects, count: int, noise: Array) -> Array:
     return starts[:made]
 
 
+def crossed(
+    table: Packed, rule: Rule, of_rows: Prospects, of_columns: Prospects, stream: Array
+) -> tuple[Array, Array]:
+    """A swap on both sides at once: memberships (1, g, n) and (1, m, d).
+
+    A block can hide a chequerboard, which no row's sum shows until the columns are split, and no
+    column's until the rows are. The block's leading singular vectors show it.
+    """
+    k, l = _large_group(of_rows.rows, stream), _large_group(of_columns.rows, stream)
+    slopes = cell_slopes(rule, of_rows.totals[k, l])
+    left, right = singular_vectors(table, slopes, of_rows.rows[k], of_columns.rows[l], 1, stream)
+    return _swap_along(of_rows, k, left[0]), _swap_along(of_columns, l, right[0])
+
+
+@leaf
+def _large_group(rows: Array, stream: Array) -> int:
+    """Drawn with chances that rise steeply with the size: a merged group is usually the largest."""
+    best, top = 0, -np.inf
+    for k in range(len(rows)):
+        score = STEEPNESS * np.log(total(rows[k])) + gumbel(stream)
+        best, top = (k, score) if score > top else (best, top)
+    return best
+
+
+@kernel
+def _swap_along(prospects: Prospects, group: int, scores: Array) -> Array:
+    """The group is split by the sign of `scores`, and the cheapest merge makes room."""
+    rows, losses, (g, n) = prospects.rows, prospects.merge_losses, prospects.rows.shape
+    kept, freed = 0, g - 1
+    for k in range(g):
+        for other in range(g):
+            kept, freed = (k, other) if losses[k, other] < losses[kept, freed] else (kept, freed)
+    part, start = np.empty(n), np.empty((1, g, n))
+    for i in range(n):
+        part[i] = rows[group, i] * (scores[i] > 0)
+    _move(rows, group, part, kept, freed, start[0])
+    return start
+
+
 @inner
 def _move(rows: Array, group: int, part: Array, kept: int, freed: int, moved: Array) -> None:
-    """`part` leaves `group` for the place `freed`, whose members join `kept` if there is one."""
+    """`part` leaves `group` for the place `freed`, whose members join `kept` if that is another."""
     for k in range(len(rows)):
         copy(moved[k], rows[k])
     add_multiple(moved[group], -1.0, part)
-    if kept != NONE:
+    if kept != freed:
         add_multiple(moved[kept], 1.0, moved[freed])
     copy(moved[freed], part)

@@ -1,6 +1,6 @@
 """Several starts ascend side by side, and those that cannot win are dropped."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from lbmlib.inference.packed import Packed
 from lbmlib.inference.rule import Rule
 from lbmlib.inference.steps import FLOOR
 from lbmlib.inference.variational.ascent import Field, Start, field_of, iterate
-from lbmlib.inference.vectors import argmax, dot, fill
+from lbmlib.inference.vectors import argmax, dot
 
 MOST_ITERATIONS = 500
 PATIENCE = 10  # a start stays in the race while this many more of its last gain would win it
@@ -23,17 +23,22 @@ MOMENTUM = 0.8
 SURVIVING = 0.6  # of the challengers to a known optimum, the share left after each iteration
 ROUGH_FLOOR = -7.0  # the log of the least membership in screening
 THREADED = 1_000_000  # stored values from which each start repays a thread
-RUNNING, STOPPED = -1, -2
-NO_MEMBERSHIPS, NO_SUMS = np.empty((0, 0)), np.empty((0, 0, 0))
+NOBODY = -1
+NO_SUMS = np.empty((0, 0, 0))
 
 
 class Optimum(NamedTuple):
+    """Inside the kernels the bound lacks log b, and the columns are the fewer."""
+
     rows: Array
     columns: Array
     bound: float
     iterations: int
     converged: bool
     agreeing: int  # starts that ended at it
+
+
+UNKNOWN = Optimum(np.empty((0, 0)), np.empty((0, 0)), -np.inf, 0, False, 0)
 
 
 class Terms(NamedTuple):
@@ -43,38 +48,31 @@ class Terms(NamedTuple):
     most_iterations: int
     floor: float
     momentum: float
-    to_beat: float = -np.inf  # the bound of a known optimum, without log b
-    known_rows: Array = NO_MEMBERSHIPS
-    known_columns: Array = NO_MEMBERSHIPS
 
 
 class Standing(NamedTuple):
     """For each start."""
 
+    running: Array
     bounds: Array  # when it was last judged
     gains: Array  # in the iteration before that
-    follows: Array  # RUNNING, STOPPED, or the start that it has merged with
+    follows: Array  # the start that it has merged with, or NOBODY
 
 
-def screening_tolerance(cells: Cells) -> float:
-    return 0.01 + 1e-5 * sum(cells.shape)
+def screening(cells: Cells, most_iterations: int = MOST_ITERATIONS) -> Terms:
+    return Terms(0.01 + 1e-5 * sum(cells.shape), most_iterations, ROUGH_FLOOR, MOMENTUM)
 
 
 def race(
-    cells: Cells,
-    rows: Array,
-    columns: Array,
-    known: Optimum | None = None,
-    most_iterations: int = MOST_ITERATIONS,
+    cells: Cells, rows: Array, columns: Array, most_iterations: int = MOST_ITERATIONS
 ) -> Optimum:
     """Screens the starts (starts, g, n) and (starts, m, d), in single precision, with momentum.
 
-    Those that cannot beat the `known` optimum are given up. The starts are overwritten.
+    The starts are overwritten.
     """
-    rival = (known.bound - cells.log_base, known.rows, known.columns) if known else ()
-    terms = Terms(screening_tolerance(cells), most_iterations, ROUGH_FLOOR, MOMENTUM, *rival)
-    starts = Start(rows, NO_SUMS), Start(columns, NO_SUMS)
-    return _run(cells, cells.scoring.rule(rough=True), *starts, terms)
+    starts = in_order(cells, Start(rows, NO_SUMS), Start(columns, NO_SUMS))
+    rule, terms = cells.scoring.rule(rough=True), screening(cells, most_iterations)
+    return leaving(cells, run(upright(cells), rule, *starts, terms))
 
 
 def ascend(cells: Cells, rows: Array, columns: Array, most_iterations: int) -> Optimum:
@@ -82,55 +80,80 @@ def ascend(cells: Cells, rows: Array, columns: Array, most_iterations: int) -> O
 
     It starts from sums in double precision, so only their small changes are ever rounded.
     """
-    return _run(
+    starts = in_order(
         cells,
-        cells.scoring.rule(),
         Start(np.array(rows[None], float, order="C"), cells.layers.row_sums(columns)),
         Start(np.array(columns[None], float, order="C"), cells.layers.column_sums(rows)),
-        Terms(1e-7 * sum(cells.shape), most_iterations, FLOOR, 0.0),
     )
+    terms = Terms(1e-7 * sum(cells.shape), most_iterations, FLOOR, 0.0)
+    return leaving(cells, run(upright(cells), cells.scoring.rule(), *starts, terms))
 
 
-def _run(cells: Cells, rule: Rule, rows: Start, columns: Start, terms: Terms) -> Optimum:
-    table, (n, d) = cells.layers.packed, cells.shape
-    run = _race_in_threads if table.rows.values.size >= THREADED and threads() > 1 else _race
-    if d > n:  # the columns should be the fewer
-        terms = terms._replace(known_rows=terms.known_columns, known_columns=terms.known_rows)
-        outcome = run(table.T, rule, columns, rows, terms)
-    else:
-        outcome = run(table, rule, rows, columns, terms)
-    leader, bound, iterations, converged, agreeing = outcome
+def in_order(cells: Cells, of_rows: Any, of_columns: Any) -> tuple[Any, Any]:
+    """The longer side's first, as the kernels take them."""
+    n, d = cells.shape
+    return (of_columns, of_rows) if d > n else (of_rows, of_columns)
+
+
+def upright(cells: Cells) -> Packed:
+    table = cells.layers.packed
+    return Packed(*in_order(cells, table.rows, table.columns), table.units, table.layer_of)
+
+
+def entering(cells: Cells, optimum: Optimum) -> Optimum:
+    """An optimum as the kernels take it."""
+    rows, columns = in_order(cells, optimum.rows, optimum.columns)
+    return optimum._replace(rows=rows, columns=columns, bound=optimum.bound - cells.log_base)
+
+
+def leaving(cells: Cells, optimum: Optimum) -> Optimum:
+    """The inverse of `entering`."""
+    rows, columns = in_order(cells, optimum.rows, optimum.columns)
+    return optimum._replace(rows=rows, columns=columns, bound=optimum.bound + cells.log_base)
+
+
+def run(
+    table: Packed, rule: Rule, rows: Start, columns: Start, terms: Terms, known: Optimum = UNKNOWN
+) -> Optimum:
+    """The best of the starts. Those that cannot beat the `known` optimum are given up."""
+    is_large = table.rows.values.size >= THREADED and threads() > 1
+    ascents = _in_threads if is_large else _in_turn
+    leader, bound, iterations, converged, agreeing = ascents(
+        table, rule, rows, columns, terms, known
+    )
     best = rows.memberships[leader], columns.memberships[leader]
-    return Optimum(*best, bound + cells.log_base, iterations, converged, agreeing)
+    return Optimum(*best, bound, iterations, converged, agreeing)
 
 
 Outcome = tuple[int, float, int, bool, int]  # the leader, then the last fields of its `Optimum`
 
 
 @kernel
-def _race(table: Packed, rule: Rule, rows: Start, columns: Start, terms: Terms) -> Outcome:
+def _in_turn(
+    table: Packed, rule: Rule, rows: Start, columns: Start, terms: Terms, known: Optimum
+) -> Outcome:
     field = field_of(table, rows, columns)
     standing, iterations, running = _line_up(field), 0, True
     while running and iterations < terms.most_iterations:
         for start in range(field.bounds.size):
-            if standing.follows[start] == RUNNING:
+            if standing.running[start]:
                 iterate(table, rule, field, start, terms.floor)
         iterations += 1
-        running = _judge(field, standing, terms, iterations)
+        running = _judge(field, standing, terms, known, iterations)
     return _outcome(standing, iterations, not running)
 
 
-def _race_in_threads(
-    table: Packed, rule: Rule, rows: Start, columns: Start, terms: Terms
+def _in_threads(
+    table: Packed, rule: Rule, rows: Start, columns: Start, terms: Terms, known: Optimum
 ) -> Outcome:
     """The same race to the last digit, with each start's iteration on a thread."""
     field = field_of(table, rows, columns)
     standing, iterations, running = _line_up(field), 0, True
     while running and iterations < terms.most_iterations:
-        starts = np.flatnonzero(standing.follows == RUNNING)
+        starts = np.flatnonzero(standing.running)
         in_threads(lambda start: iterate(table, rule, field, start, terms.floor), starts)
         iterations += 1
-        running = _judge(field, standing, terms, iterations)
+        running = _judge(field, standing, terms, known, iterations)
     return _outcome(standing, iterations, not running)
 
 
@@ -138,28 +161,30 @@ def _race_in_threads(
 def _line_up(field: Field) -> Standing:
     """A start that repeats an earlier one follows it, and does not run."""
     rows, columns, count = field.rows.memberships, field.columns.memberships, field.bounds.size
-    standing = Standing(np.empty(count), np.empty(count), np.empty(count, np.int64))
-    fill(standing.bounds, -np.inf)
-    fill(standing.gains, np.inf)
+    standing = Standing(
+        np.empty(count, np.bool_), np.empty(count), np.empty(count), np.empty(count, np.int64)
+    )
     for start in range(count):
-        standing.follows[start] = RUNNING
+        standing.bounds[start], standing.gains[start] = -np.inf, np.inf
+        standing.follows[start] = NOBODY
         for other in range(start):
-            is_free = standing.follows[other] == RUNNING
+            is_free = standing.running[other]
             if is_free and _same(rows[start], columns[start], rows[other], columns[other]):
                 standing.follows[start] = other
                 break
+        standing.running[start] = standing.follows[start] == NOBODY
     return standing
 
 
 @leaf
-def _judge(field: Field, standing: Standing, terms: Terms, iterations: int) -> bool:
+def _judge(field: Field, standing: Standing, terms: Terms, known: Optimum, iterations: int) -> bool:
     """Who stops, who merges with the leader and who gets momentum. Whether anyone runs on."""
     rows, columns, bounds = field.rows.memberships, field.columns.memberships, field.bounds
-    leader, running = argmax(bounds), False
-    target = max(bounds[leader], terms.to_beat) + MARGIN
-    places = bounds.size * (SURVIVING**iterations if terms.known_rows.size else 1.0)
+    leader, anyone = argmax(bounds), False
+    target = max(bounds[leader], known.bound) + MARGIN
+    places = bounds.size * (SURVIVING**iterations if known.rows.size else 1.0)
     for start in range(bounds.size):
-        if standing.follows[start] != RUNNING:
+        if not standing.running[start]:
             continue
         gain = bounds[start] - standing.bounds[start]
         pace = abs(gain) if field.pushes[start] else gain  # an overshoot is not convergence
@@ -168,17 +193,17 @@ def _judge(field: Field, standing: Standing, terms: Terms, iterations: int) -> b
 
         ahead = 0
         for other in range(bounds.size):
-            ahead += standing.follows[other] == RUNNING and bounds[other] > bounds[start]
+            ahead += standing.running[other] and bounds[other] > bounds[start]
         can_win = ahead < places and bounds[start] + PATIENCE * pace > target
         tau, nu = rows[start], columns[start]
-        if start == leader and bounds[start] > terms.to_beat:
-            standing.follows[start] = RUNNING if pace > terms.tolerance else STOPPED
+        if start == leader and bounds[start] > known.bound:
+            standing.running[start] = pace > terms.tolerance
         elif start != leader and _same(tau, nu, rows[leader], columns[leader]):
-            standing.follows[start] = leader
-        elif not can_win or _same(tau, nu, terms.known_rows, terms.known_columns):
-            standing.follows[start] = STOPPED
-        running |= standing.follows[start] == RUNNING
-    return running
+            standing.running[start], standing.follows[start] = False, leader
+        else:
+            standing.running[start] = can_win and not _same(tau, nu, known.rows, known.columns)
+        anyone |= standing.running[start]
+    return anyone
 
 
 @leaf
@@ -187,7 +212,7 @@ def _outcome(standing: Standing, iterations: int, converged: bool) -> Outcome:
     for start in range(standing.bounds.size):
         end = start
         for _ in range(standing.bounds.size):
-            end = standing.follows[end] if standing.follows[end] >= 0 else end
+            end = end if standing.follows[end] == NOBODY else standing.follows[end]
         agreeing += standing.bounds[end] > standing.bounds[leader] - NEAR
     return leader, standing.bounds[leader], iterations, converged, agreeing * converged
 

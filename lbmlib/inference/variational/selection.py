@@ -13,6 +13,7 @@ from lbmlib.inference.steps import entropy
 from lbmlib.inference.variational import search
 from lbmlib.inference.variational.moves import Moves, moves
 from lbmlib.inference.variational.race import Optimum, race
+from lbmlib.inference.variational.rounds import batch_size
 from lbmlib.inference.variational.search import Fit
 from lbmlib.inference.variational.starts import Spectrum
 
@@ -135,7 +136,7 @@ class Climb:
     ) -> None:
         cells = self.cells
         if fresh:
-            count = max(search.batch_size(cells, g, m) // 2, 1) if g * m > 1 else 1
+            count = max(batch_size(cells, g, m) // 2, 1) if g * m > 1 else 1
             starts = starts + list(zip(*self.spectrum.starts(g, m, count), strict=True))
         rows, columns = map(np.array, zip(*starts, strict=True))
         found = race(cells, rows, columns, most_iterations=SEARCH_ITERATIONS)
@@ -186,7 +187,7 @@ class Climb:
     def _neighbours(self, sides: tuple[Moves, Moves], again: bool) -> None:
         g, m = (len(side.prospects.rows) for side in sides)
         here, is_costly = self.best, self.is_costly(g, m)
-        count = 1 if is_costly else search.batch_size(self.cells, g, m) // 2
+        count = 1 if is_costly else batch_size(self.cells, g, m) // 2
         rows, columns = (_resized(side, count, self.rng) for side in sides)
         for more_rows, more_columns in NEIGHBOURS:
             if self.allows(*(there := (g + more_rows, m + more_columns))):

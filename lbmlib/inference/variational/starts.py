@@ -3,16 +3,20 @@
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import inner, kernel
+from lbmlib.compiled import inner, kernel, maker
 from lbmlib.inference.axes import principal_scores
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.packed import Packed, rough_sums
+from lbmlib.inference.rule import Rule
+from lbmlib.inference.streams import stream_of, uniform
+from lbmlib.inference.variational.residuals import cell_slopes
 from lbmlib.inference.vectors import add_multiple, copy, dot, fill, total, zeros
 
 OVERSAMPLING = 3
-PASSES = 5  # over the table: to the rows, to the columns, and so on
+PASSES = 5  # over the table: to the rows, to the columns, and so on back to the rows
 MOST_POINTS = 2000  # k-means places its centres on a sample this large
 LLOYD_STEPS = 2
+CONVINCING = 3  # runs of k-means that, if they all end alike, spare the others
 DAMPING = 0.2  # of an average item's weight, added to each one's before it divides its scores
 
 
@@ -20,44 +24,56 @@ class Spectrum:
     """Starts for one table, at any numbers of groups. The embedding is redone only to widen it."""
 
     def __init__(self, cells: Cells, rng: np.random.Generator) -> None:
-        self.cells, self.rng, self.rank = cells, rng, 0
+        self.cells, self.stream, self.rank = cells, stream_of(rng), 0
 
     def starts(self, g: int, m: int, count: int) -> tuple[Array, Array]:
         """Memberships (count, g, n) and (count, m, d)."""
-        cells, rng = self.cells, self.rng
-        rank = min(max(g, m), min(g, m) * cells.scoring.size)  # of the expected residuals
+        cells, rank = self.cells, rank_of(g, m, self.cells.scoring.size)
         if rank > self.rank:
             self.rank = max(rank, 2 * self.rank)
-            basis = rng.standard_normal((self.rank + OVERSAMPLING, cells.shape[1]))
-            self.points = embed(cells.layers.packed, cells.scoring.overall(), basis)
-        # With effects a row's direction matters, and its length does not.
+            self.points = embed(cells.layers.packed, cells.scoring.rule(), self.rank, self.stream)
         by_direction = cells.effects is not None
         return (
-            k_means(self.points[0][:rank], rng.random((count, g)), by_direction),
-            k_means(self.points[1][:rank], rng.random((count, m)), by_direction),
+            k_means(self.points[0][:rank], count, g, by_direction, self.stream),
+            k_means(self.points[1][:rank], count, m, by_direction, self.stream),
         )
 
 
-@kernel
-def embed(table: Packed, slopes: Array, basis: Array) -> tuple[Array, Array]:
-    """Rows (r, n) and columns (r, d) on the leading singular vectors of the cells' residuals.
+def rank_of(g: int, m: int, size: int) -> int:
+    """That of the expected residuals, with `size` parameters in a block."""
+    return min(max(g, m), min(g, m) * size)
 
-    A cell's residuals are `slopes` (size, R) times its layers. Subspace iteration starts from the
-    random `basis` (r, d).
-    """
-    turned = Packed(table.columns, table.rows, table.units, table.layer_of)
+
+def embed(table: Packed, rule: Rule, rank: int, stream: Array) -> tuple[Array, Array]:
+    """Rows (rank, n) and columns (rank, d), by their residuals were the table one block."""
+    slopes = cell_slopes(rule, rule.fallback - rule.centre * rule.fallback[-1])
     row_scales, column_scales = _scales(table.rows.factors[-1]), _scales(table.columns.factors[-1])
-    rows = columns = basis
+    return singular_vectors(table, slopes, row_scales, column_scales, rank, stream)
+
+
+@kernel
+def singular_vectors(
+    table: Packed, slopes: Array, row_scales: Array, column_scales: Array, rank: int, stream: Array
+) -> tuple[Array, Array]:
+    """The leading ones (rank, n) and (rank, d), times their values, of the matrix of residuals
+
+        row_scales[i] column_scales[j] slopes . L[i, j],  with `slopes` (size, R).
+
+    They are found by subspace iteration, from a random basis that is a little wider.
+    """
+    basis = np.empty((rank + OVERSAMPLING, column_scales.size))
+    for p in range(len(basis)):
+        for j in range(basis.shape[1]):
+            basis[p, j] = uniform(stream) - 0.5
+    latest = earlier = basis
     for step in range(PASSES):
-        if step % 2:
-            found = _project(turned, slopes, rows, column_scales, row_scales)
-        else:
-            found = _project(table, slopes, columns, row_scales, column_scales)
-        # Until the last pass on each side any basis will do, if it is no wider than before.
-        if step >= PASSES - 2 or len(found) > len(basis):
-            found = principal_scores(found, len(basis))
-        rows, columns = (rows, found) if step % 2 else (found, columns)
-    return rows, columns
+        found = _project(table, slopes, latest, row_scales, column_scales)
+        # Until the last pass over the columns any basis will do, if it is no wider than before.
+        width = rank if step >= PASSES - 2 else len(basis)
+        latest, earlier = principal_scores(found, width) if len(found) > width else found, latest
+        table = Packed(table.columns, table.rows, table.units, table.layer_of)
+        row_scales, column_scales = column_scales, row_scales
+    return latest, earlier
 
 
 @kernel
@@ -69,7 +85,7 @@ def _scales(weights: Array) -> Array:
     return scales
 
 
-@kernel
+@maker
 def _project(table: Packed, slopes: Array, columns: Array, own: Array, others: Array) -> Array:
     """The rows' residuals (r size, n), summed over an orthonormal basis of `columns` (r, d)."""
     (width, d), size = columns.shape, len(slopes)
@@ -99,9 +115,12 @@ def _project(table: Packed, slopes: Array, columns: Array, own: Array, others: A
 
 
 @kernel
-def k_means(points: Array, uniforms: Array, by_direction: bool) -> Array:
-    """Memberships (starts, groups, n) of runs on points (r, n), one for each row of `uniforms`."""
-    (rank, n), (starts, groups) = points.shape, uniforms.shape
+def k_means(points: Array, starts: int, groups: int, by_direction: bool, stream: Array) -> Array:
+    """Memberships (starts, groups, n) of several runs on points (r, n).
+
+    With effects an item's direction matters and its length does not: they go `by_direction`.
+    """
+    rank, n = points.shape
     if by_direction:
         points = _directions(points)
     count = min(n, MOST_POINTS)
@@ -113,19 +132,25 @@ def k_means(points: Array, uniforms: Array, by_direction: bool) -> Array:
             sample[f, i] = points[f, item]
     memberships, members = np.empty((starts, groups, n)), np.empty((groups, count))
     centres, work = np.empty((groups, rank)), np.empty((3, n))
+    alike, first_spread = 0, 0.0
     for start in range(starts):
-        _seed(sample, uniforms[start], centres, work[0, :count], work[1, :count])
+        if alike >= CONVINCING:
+            copy(memberships[start].reshape(-1), memberships[0].reshape(-1))
+            continue
+        _seed(sample, stream, centres, work[0, :count], work[1, :count])
         for _ in range(LLOYD_STEPS):
             _assign(sample, centres, members, work)
             for k in range(groups):
                 size = max(total(members[k]), 1.0)
                 for f in range(rank):
                     centres[k, f] = dot(members[k], sample[f]) / size
-        _assign(points, centres, memberships[start], work)
+        spread = _assign(points, centres, memberships[start], work)
+        first_spread = first_spread if start else spread
+        alike += alike == start and abs(spread - first_spread) <= 1e-9 * spread
     return memberships
 
 
-@kernel
+@maker
 def _directions(points: Array) -> Array:
     directions = np.empty(points.shape)
     for i in range(points.shape[1]):
@@ -147,11 +172,11 @@ def _distances(points: Array, centre: Array, squares: Array) -> None:
 
 
 @inner
-def _seed(points: Array, uniforms: Array, centres: Array, nearest: Array, squares: Array) -> None:
+def _seed(points: Array, stream: Array, centres: Array, nearest: Array, squares: Array) -> None:
     """Each centre is a point, drawn in proportion to its squared distance from those so far."""
     fill(nearest, 1.0)
     for k in range(len(centres)):
-        left, chosen = uniforms[k] * total(nearest), 0
+        left, chosen = uniform(stream) * total(nearest), 0
         while chosen < nearest.size - 1 and left >= nearest[chosen]:
             left -= nearest[chosen]
             chosen += 1
@@ -163,7 +188,8 @@ def _seed(points: Array, uniforms: Array, centres: Array, nearest: Array, square
 
 
 @inner
-def _assign(points: Array, centres: Array, memberships: Array, work: Array) -> None:
+def _assign(points: Array, centres: Array, memberships: Array, work: Array) -> float:
+    """Puts each point with its nearest centre, and gives the sum of their squared distances."""
     n = points.shape[1]
     nearest, squares, labels = work[0, :n], work[1, :n], work[2, :n]
     fill(nearest, np.inf)
@@ -176,3 +202,4 @@ def _assign(points: Array, centres: Array, memberships: Array, work: Array) -> N
         members = memberships[k]
         for i in range(n):
             members[i] = labels[i] == k
+    return total(nearest)

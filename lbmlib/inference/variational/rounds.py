@@ -1,0 +1,97 @@
+"""The search for the best optimum at given numbers of groups: rounds of fresh starts, and swaps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lbmlib.arrays import Array
+from lbmlib.inference.cells import Cells
+from lbmlib.inference.streams import stream_of
+from lbmlib.inference.variational import race
+from lbmlib.inference.variational.ascent import Start
+from lbmlib.inference.variational.moves import crossed, prospects_of, shake, swaps
+from lbmlib.inference.variational.race import MARGIN, NEAR, NO_SUMS, PATIENCE, UNKNOWN, Optimum
+from lbmlib.inference.variational.starts import embed, k_means, rank_of
+
+STARTS = 8
+BATCH = 4_000_000  # memberships held at once
+MOST_ROUNDS = 10  # of fresh starts, while they keep disagreeing
+WORK = 200_000  # memberships over all rounds: large tables have fewer local optima
+UNANIMOUS = 3  # starts of one round
+MANY_GROUPS, RETRIES = 8, 3  # with so many groups the best optimum gets more tries at swaps
+
+
+def batch_size(cells: Cells, g: int, m: int) -> int:
+    """The number of starts in a race."""
+    return min(max(BATCH // (max(g, m) * sum(cells.shape)), 2), STARTS)
+
+
+class Rounds:
+    """Its optima are as the kernels take them: see `race.entering`."""
+
+    def __init__(self, cells: Cells, g: int, m: int, rng: np.random.Generator) -> None:
+        self.cells, self.count, self.stream = cells, batch_size(cells, g, m), stream_of(rng)
+        self.g, self.m = race.in_order(cells, g, m)
+        self.table, self.rule = race.upright(cells), cells.scoring.rule(rough=True)
+        self.terms = race.screening(cells)
+
+    def best(self, known: Optimum | None) -> Optimum:
+        """Rounds go on until several starts of one agree on the best optimum, or two rounds do."""
+        cells, g, m, stream = self.cells, self.g, self.m, self.stream
+        row_points, column_points = embed(
+            self.table, self.rule, rank_of(g, m, cells.scoring.size), stream
+        )
+        optima, by_direction = [known] if known else [], cells.effects is not None
+        for _ in range(min(max(WORK // ((g + m) * sum(cells.shape)), 1), MOST_ROUNDS)):
+            found = self._race(
+                k_means(row_points, self.count, g, by_direction, stream),
+                k_means(column_points, self.count, m, by_direction, stream),
+            )
+            optima.append(self._escape(found, met=optima))
+            best = max(optima, key=lambda optimum: optimum.bound)
+            unanimous = found.agreeing >= UNANIMOUS and found.bound > best.bound - MARGIN
+            if unanimous or sum(other.bound > best.bound - NEAR for other in optima) > 1:
+                break
+        if g + m >= MANY_GROUPS and not unanimous:
+            for _ in range(RETRIES):
+                best = self._escape(best, shaken=True)
+        return best
+
+    def _race(self, rows: Array, columns: Array, best: Optimum = UNKNOWN) -> Optimum:
+        """The winner among these starts, or `best` if that is better."""
+        starts = Start(rows, NO_SUMS), Start(columns, NO_SUMS)
+        found = race.run(self.table, self.rule, *starts, self.terms, best)
+        return found if best is UNKNOWN or found.bound > best.bound else best
+
+    def _escape(self, best: Optimum, met: Sequence[Optimum] = (), shaken: bool = False) -> Optimum:
+        """Leaves a local optimum by splitting one group and merging two, for as long as that helps.
+
+        It stops at an optimum that has been `met`, whose swaps were tried then.
+        """
+        for _ in range(3 * (self.g + self.m)):
+            if any(abs(best.bound - other.bound) < NEAR for other in met):
+                break
+            enough = best.bound + PATIENCE * self.terms.tolerance
+            best = self._swapped(best, enough, shaken)
+            if not best.bound >= enough:
+                break
+        return best
+
+    def _swapped(self, best: Optimum, enough: float, shaken: bool) -> Optimum:
+        """Swaps on either side, and then on both unless those have reached `enough`."""
+        table, rule, stream = self.table, self.rule, self.stream
+        of_rows = prospects_of(table, rule, best.rows, best.columns)
+        of_columns = prospects_of(table.T, rule, best.columns, best.rows)
+        if shaken:
+            shake(of_rows, stream)
+            shake(of_columns, stream)
+        rows, columns = swaps(of_rows, self.count, stream), swaps(of_columns, self.count, stream)
+        if len(rows) or len(columns):
+            best = self._race(
+                np.concatenate([rows, best.rows[None].repeat(len(columns), 0)]),
+                np.concatenate([best.columns[None].repeat(len(rows), 0), columns]),
+                best,
+            )
+        if len(rows) and len(columns) and best.bound < enough:
+            best = self._race(*crossed(table, rule, of_rows, of_columns, stream), best)
+        return best
