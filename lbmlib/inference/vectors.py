@@ -3,11 +3,10 @@
 import numpy as np
 
 from lbmlib.arrays import Array
-from lbmlib.compiled import inner, maker
+from lbmlib.compiled import inner, leaf, maker
 
-TILE = (
-    128  # items at a time: they stay in cache, and a product of that many shares cannot underflow
-)
+TILE = 128  # items at a time: they stay in cache, and a product of so many shares cannot underflow
+LOG_TINY = -345.0  # a product of two such shares cannot underflow either
 
 
 @inner
@@ -101,6 +100,20 @@ def normalise(scores: Array, count: int, floor: float, work: Array) -> None:
         own = scores[k]
         for i in range(count):
             own[i] *= largest[i]
+
+
+@leaf
+def to_weights(logs: Array) -> float:
+    """Overwrites logs with their shares of the whole, none under 1e-150. Gives the whole's log."""
+    top = -np.inf
+    for value in logs:
+        top = max(top, value)
+    for i in range(logs.size):
+        logs[i] = exp(max(logs[i] - top, LOG_TINY))
+    whole = total(logs)
+    for i in range(logs.size):
+        logs[i] /= whole
+    return top + np.log(whole)
 
 
 @inner

@@ -10,7 +10,7 @@ from lbmlib.arrays import Array
 from lbmlib.compiled import kernel, maker
 from lbmlib.inference.likelihood.posterior import Point, Tables, terms_of
 from lbmlib.inference.rule import Rule, maximise
-from lbmlib.inference.vectors import TILE, add_multiple, argmax, copy, dot, total, zeros
+from lbmlib.inference.vectors import TILE, add_multiple, copy, dot, to_weights, total, zeros
 
 TOLERANCE = 1e-8  # nats gained by a step
 MOST_CYCLES = 200
@@ -53,12 +53,9 @@ def _expect(tables: Tables, point: Point) -> tuple[float, Array]:
     """The E step: log p(x; theta) without log b, and the expected statistics."""
     weights, rows = terms_of(tables, point)
     (g, m, layers), n = point.coefficients.shape, rows.shape[1] // weights.size
-    top = weights[argmax(weights)]
+    value, statistics = to_weights(weights), zeros(g + m + g * m * layers)
     for p in range(weights.size):
-        weights[p] = np.exp(weights[p] - top)
-    mass, statistics = total(weights), zeros(g + m + g * m * layers)
-    for p in range(weights.size):
-        share = weights[p] / mass
+        share = weights[p]
         add_multiple(statistics[g : g + m], share, tables.counts[p])
         for k in range(g):
             own = rows[k, p * n : p * n + n]
@@ -72,7 +69,7 @@ def _expect(tables: Tables, point: Point) -> tuple[float, Array]:
             for l in range(m):
                 for r in range(layers):
                     totals[k, l, r] += dot(own, tables.sums[l, r, first : first + 8 * TILE])
-    return top + np.log(mass), statistics
+    return value, statistics
 
 
 @maker

@@ -14,19 +14,20 @@ from lbmlib.compiled import inner, kernel, maker
 from lbmlib.inference.packed import Packed, read_column, rough_sums
 from lbmlib.inference.steps import e_step, fill_memberships
 from lbmlib.inference.vectors import (
+    LOG_TINY,
     TILE,
     add_multiple,
     argmax,
-    exp,
     fill,
     labels_of,
     product,
+    to_weights,
     total,
     zeros,
 )
 
 TINY = 1e-150  # floor of the row posteriors: a product of two cannot underflow
-LOG_TINY = -345.0
+CERTAIN = 1e-5  # of the negligible share: a guide with less doubt of a column is taken at its word
 
 
 class Outset(NamedTuple):
@@ -37,7 +38,7 @@ class Outset(NamedTuple):
     posterior: Array  # (g, U): theirs, under the guide
     offsets: Array  # (m, d): log rho, plus the log-density of each column in the other rows
     chances: Array  # (d, m): of each column's groups, were it the first to be added
-    doubts: Array  # (d,): the chance of all but its likeliest group
+    log_doubts: Array  # (d,): of the chance of all but its likeliest group
 
 
 class Room(NamedTuple):
@@ -91,21 +92,27 @@ def outset(
             for r in range(sums.shape[1]):
                 add_multiple(offsets[l], coefficients[k, l, r], sums[k, r])
     start = Outset(guide, doubtful[:count], posterior, offsets, np.empty((d, m)), np.empty(d))
-    _first_chances(table, coefficients, start, room_for(coefficients, n, count))
+    room = room_for(coefficients, n, count)
+    for j in range(d):
+        chances = start.chances[j]
+        for l in range(m):
+            chances[l] = max(guide[l, j], TINY)
+        if total(chances) < 0.5 or _doubt(chances) > CERTAIN * sure:
+            set_factors(table, coefficients, start, j, room)
+            for l in range(m):
+                chances[l] = room.offsets[l] + log_evidence(posterior, room.factors[l], room.mixed)
+            to_weights(chances)
+        start.log_doubts[j] = np.log(max(_doubt(chances), 1e-16))
     return start
 
 
 @inner
-def _first_chances(table: Packed, coefficients: Array, start: Outset, room: Room) -> None:
-    for j in range(len(start.chances)):
-        chances = start.chances[j]
-        set_factors(table, coefficients, start, j, room)
-        for l in range(chances.size):
-            chances[l] = room.offsets[l] + log_evidence(
-                start.posterior, room.factors[l], room.mixed
-            )
-        to_shares(chances)
-        start.doubts[j] = 1 - chances[argmax(chances)]
+def _doubt(chances: Array) -> float:
+    """The sum of all but the largest."""
+    best, others = argmax(chances), 0.0
+    for l in range(chances.size):
+        others += chances[l] * (l != best)
+    return others
 
 
 @inner
@@ -156,15 +163,3 @@ def mix(posterior: Array, factors: Array, mixed: Array) -> None:
     for k in range(1, len(posterior)):
         for i in range(mixed.size):
             mixed[i] += posterior[k, i] * factors[k, i]
-
-
-@inner
-def to_shares(log_weights: Array) -> None:
-    top = -np.inf
-    for value in log_weights:
-        top = max(top, value)
-    for i in range(log_weights.size):
-        log_weights[i] = exp(max(log_weights[i] - top, LOG_TINY))
-    scale = 1 / total(log_weights)
-    for i in range(log_weights.size):
-        log_weights[i] *= scale

@@ -9,7 +9,7 @@ from lbmlib.arrays import Array, Seed, one_hot
 from lbmlib.families import FamilyLike
 from lbmlib.inference.cells import Cells, cells_for
 from lbmlib.inference.likelihood import em
-from lbmlib.inference.likelihood.modes import Modes
+from lbmlib.inference.likelihood.modes import guided_runs, mirror_guides
 from lbmlib.inference.likelihood.observed import MOST_NUMBERS, oriented
 from lbmlib.inference.likelihood.posterior import Labellings, Point
 from lbmlib.inference.variational.search import Fit, fit_variational
@@ -92,22 +92,23 @@ def fit_mle(
         others = zip(*Spectrum(turned, rng).starts(g, m, starts), strict=True) if starts else ()
         # Softened, because EM cannot leave a block mean that is on the boundary.
         thetas = [Fit.at(turned, 0.9 * z + 0.1 / g, 0.9 * w + 0.1 / m).theta for z, w in others]
-        ascents = [_ascend(posterior, theta) for theta in [first, *thetas]]
+        ascents = [_ascend(posterior, Point.of(turned, theta)) for theta in [first, *thetas]]
         best, at_start = max(ascents, key=lambda ascent: ascent.value), ascents[0].at_start
         iterations = best.steps
     else:
-        theta, labels, iterations = first, start.labels[turned is cells], 0
+        theta, columns, iterations = first, start.columns if turned is cells else start.rows, 0
         for draw in range(MOST_DRAWS):
-            modes = Modes(turned, theta, rng, labels)
-            [posterior] = modes.draw(particles, 1, NEGLIGIBLE)
-            if not len(posterior.labels):  # each guide's labellings were all nearer to another
-                [posterior] = Labellings.draw(turned, theta, particles, 1, rng)
-            best = _ascend(posterior, theta)
+            point = Point.of(turned, theta)
+            guides = mirror_guides(turned, point, columns, rng)
+            posterior, _ = guided_runs(turned, point, guides, particles, 1, rng, NEGLIGIBLE)
+            if not len(posterior.labels):
+                posterior = Labellings.draw(turned, theta, particles, rng)
+            best = _ascend(posterior, point)
             at_start = posterior.log_likelihood(first) if draw else best.at_start
-            theta, labels = best.theta, posterior.labels[best.weights.argmax()]
             iterations += best.steps
             if best.value - best.at_start < STALE:
                 break
+            theta, columns = best.theta, one_hot(posterior.labels[best.weights.argmax()], m)
         else:
             best = best._replace(converged=False)
     if at_start > best.value:  # by rounding, or because the particles were drawn elsewhere
@@ -131,12 +132,11 @@ class Ascent(NamedTuple):
     converged: bool
 
 
-def _ascend(posterior: Labellings, start: Parameters) -> Ascent:
-    cells, layout = posterior.cells, start.layout
+def _ascend(posterior: Labellings, start: Point) -> Ascent:
+    cells, (g, m, _) = posterior.cells, start.coefficients.shape
     at_start, statistics, steps, converged = em.ascend(
-        posterior.tables, cells.scoring.rule(), Point.of(cells, start)
+        posterior.tables, cells.scoring.rule(), start
     )
-    pi, rho = statistics[layout.pi] / cells.shape[0], statistics[layout.rho] / cells.shape[1]
-    totals = statistics[layout.proportions.stop :].reshape(layout.g, layout.m, -1)
-    theta = Parameters(pi, rho, cells.scoring.best(totals))
+    pi, rho = statistics[:g] / cells.shape[0], statistics[g : g + m] / cells.shape[1]
+    theta = Parameters(pi, rho, cells.scoring.best(statistics[g + m :].reshape(g, m, -1)))
     return Ascent(theta, *posterior.given(theta), cells.log_base + at_start, steps, converged)

@@ -10,8 +10,9 @@ import numpy as np
 from lbmlib.arrays import Array, Seed, finite_log, log_sum_exp
 from lbmlib.families import FamilyLike
 from lbmlib.inference.cells import Cells, cells_at
-from lbmlib.inference.likelihood.modes import Modes
+from lbmlib.inference.likelihood.modes import Modes, guided_runs
 from lbmlib.inference.likelihood.posterior import NUMBERS, Labellings
+from lbmlib.inference.vectors import to_weights
 from lbmlib.model.parameters import Parameters
 
 # Limits on an exact sum: its labellings, and those times the length of the other side.
@@ -109,26 +110,22 @@ def _refinements(
     modes = Modes(cells, theta, rng)
     budget, negligible = min(FIRST_BUDGET, limit), FIRST_NEGLIGIBLE
     while True:
-        yield _pooled(modes.draw(budget, RUNS, negligible), modes, negligible)
+        drawn = guided_runs(cells, modes.point, modes.guides, budget, RUNS, rng, negligible)
+        yield _pooled(*drawn, modes, negligible)
         if budget >= limit:
             return
         budget, negligible = min(4 * budget, limit), negligible * THINNING
 
 
-def _pooled(runs: list[Labellings], modes: Modes, negligible: float) -> Likelihood:
+def _pooled(drawn: Labellings, run_of: Array, modes: Modes, negligible: float) -> Likelihood:
     """The runs' mean. Its error counts their spread, and what all of them may have dropped."""
-    labels = np.concatenate([run.labels for run in runs])
-    corrections = np.concatenate([run.corrections for run in runs])
-    terms = Labellings(modes.cells, modes.m, labels, corrections).log_terms(modes.point)
-    top = terms.max(initial=-np.inf)
-    owners = np.arange(RUNS).repeat([len(run.labels) for run in runs])
-    # A run can be empty, if each of its filters has strayed to another's peak.
-    sums = np.maximum(np.bincount(owners, np.exp(terms - top), RUNS), 1e-300)
-    value, ratios = float(top + math.log(sums.mean())), sums / sums.mean()
+    terms = drawn.log_terms(modes.point)
+    value = to_weights(terms) - math.log(RUNS)
+    ratios = np.maximum(RUNS * np.bincount(run_of, terms, RUNS), 1e-300)  # of each run to the mean
     # The relative error cannot pass 1 however far apart the runs are; that of the logs can. With
     # ddof = 3, error over standard error has variance 1 and not that of Student's t.
     spread = np.array([ratios, np.log(ratios)]).std(1, ddof=3).max()
-    missed = np.logaddexp(0, modes.log_missed(runs) - value)
+    missed = np.logaddexp(0, modes.log_missed(drawn) - value)
     unseen = negligible / RUNS  # a share this small is likely to be thinned from every run
     error = math.hypot(spread / math.sqrt(RUNS), missed, unseen, ROUNDING * value)
     return Likelihood(value, error, False, True)

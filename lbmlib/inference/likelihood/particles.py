@@ -19,13 +19,9 @@ from lbmlib.inference.likelihood.guide import (
     mix,
     room_for,
     set_factors,
-    to_shares,
 )
 from lbmlib.inference.packed import Packed
-from lbmlib.inference.vectors import (
-    argmax,
-    copy,
-)
+from lbmlib.inference.vectors import argmax, copy, to_weights
 
 SETTLED = 0.01  # of the negligible share: the doubt under which a column's chances are not updated
 
@@ -61,13 +57,12 @@ def run_filter(
         copy(now.posteriors[0, k], start.posterior[k])
     now.weights[0], now.corrections[0] = 1.0, 1.0
     ends, count = np.empty(d + 1, np.int64), 1
-    ends[0] = 0
+    ends[0], settled = 0, np.log(SETTLED * negligible)
     for step in range(d):
         j, children, kept = order[step], weights[: count * m], lineage[ends[step] :]
         # A column that the guide is sure of, with reason, tells the rows nothing new.
         is_settled = (
-            start.doubts[j] < SETTLED * negligible
-            and start.guide[argmax(start.chances[j]), j] > 0.5
+            start.log_doubts[j] < settled and start.guide[argmax(start.chances[j]), j] > 0.5
         )
         if is_settled:
             for parent in range(count):
@@ -99,7 +94,7 @@ def _weigh_children(parents: _Particles, room: Room, children: Array) -> None:
         for l in range(m):
             evidence = log_evidence(parents.posteriors[parent], room.factors[l], room.mixed)
             children[parent * m + l] = level + room.offsets[l] + evidence
-    to_shares(children)
+    to_weights(children)
 
 
 @inner

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lbmlib.arrays import Array, finite_log, labellings, log_sum_exp, one_hot
+from lbmlib.arrays import Array, finite_log, labellings
 from lbmlib.compiled import kernel
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.likelihood.guide import outset
 from lbmlib.inference.likelihood.particles import run_filter
 from lbmlib.inference.steps import e_step
-from lbmlib.inference.vectors import add_multiple, copy, zeros
+from lbmlib.inference.vectors import add_multiple, copy, to_weights, zeros
 from lbmlib.model.parameters import Parameters
 
 NUMBERS = 2_000_000  # held in one array
@@ -57,45 +57,35 @@ class Labellings:
 
     @classmethod
     def draw(
-        cls,
-        cells: Cells,
-        theta: Parameters,
-        budget: int,
-        runs: int,
-        rng: np.random.Generator,
-        negligible: float = NEGLIGIBLE,
-    ) -> list["Labellings"]:
-        """Independent runs of the particle filter, without a guide."""
-        m, guide = theta.rho.size, np.zeros((theta.rho.size, cells.shape[1]))
-        drawn = filter_runs(cells, Point.of(cells, theta), guide, budget, runs, rng, negligible)
-        return [cls(cells, m, *run) for run in drawn]
+        cls, cells: Cells, theta: Parameters, budget: int, rng: np.random.Generator
+    ) -> "Labellings":
+        """One run of the particle filter, without a guide."""
+        guide = np.zeros((theta.rho.size, cells.shape[1]))
+        return filter_runs(cells, Point.of(cells, theta), guide, budget, 1, rng, NEGLIGIBLE)[0]
 
     @cached_property
     def tables(self) -> Tables:
-        varying = np.flatnonzero((self.labels != self.labels[0]).any(0))
-        picks = np.zeros((self.groups + varying.size, self.cells.shape[1]))
-        picks[: self.groups] = one_hot(self.labels[0], self.groups)
-        picks[self.groups + np.arange(varying.size), varying] = 1
+        picks, varying = _picks(self.labels, self.groups)
         sums = self.cells.layers.row_sums(picks)
         return Tables(*_reduce(sums, self.labels, varying), self.corrections)
 
     def given(self, theta: Parameters) -> tuple[float, Array, Array]:
         """log p(x; theta), each labelling's posterior weight (P,) and its rows' (P, g, n)."""
         log_terms, rows = terms_of(self.tables, Point.of(self.cells, theta))
-        total = log_sum_exp(log_terms)
+        total = to_weights(log_terms)
         rows = rows.reshape(len(rows), log_terms.size, -1).swapaxes(0, 1)
-        return self.cells.log_base + float(total), np.exp(log_terms - total), rows
+        return self.cells.log_base + total, log_terms, rows
 
     def log_terms(self, point: Point) -> Array:
         """Each labelling's term of p(x; theta) as a log (P,), in bounded memory."""
         g, m, layers = point.coefficients.shape
         step = max(NUMBERS // (self.cells.shape[0] * (g + m * layers)), 1)
-        parts = (
-            Labellings(self.cells, m, self.labels[at], self.corrections[at])
-            for at in (slice(start, start + step) for start in range(0, len(self.labels), step))
-        )
-        terms = [terms_of(part.tables, point)[0] for part in parts]
-        return self.cells.log_base + np.concatenate([np.empty(0), *terms])
+        terms = np.empty(len(self.labels))
+        for first in range(0, terms.size, step):
+            at = slice(first, first + step)
+            part = Labellings(self.cells, m, self.labels[at], self.corrections[at])
+            terms[at] = terms_of(part.tables, point)[0]
+        return self.cells.log_base + terms
 
     def log_likelihood(self, theta: Parameters) -> float:
         """The value that `given` returns."""
@@ -110,16 +100,38 @@ def filter_runs(
     runs: int,
     rng: np.random.Generator,
     negligible: float,
-) -> list[tuple[Array, Array]]:
-    """The labels and corrections of independent runs, each taking the columns in its own order."""
+) -> tuple[Labellings, Array]:
+    """Independent runs, each taking the columns in its own order, and each labelling's run (P,)."""
     table, d = cells.layers.packed, cells.shape[1]
     start = outset(table, *point, guide, negligible)
-    doubt = np.log(np.maximum(start.doubts, 1e-16))
-    orders = np.argsort(doubt + SHUFFLING * rng.standard_normal((runs, d)))
-    return [
+    orders = (start.log_doubts + rng.normal(0, SHUFFLING, (runs, d))).argsort()
+    drawn = [
         run_filter(table, point.coefficients, start, order, uniforms, budget, negligible)
         for order, uniforms in zip(orders, rng.random((runs, d)), strict=True)
     ]
+    labels, corrections = map(np.concatenate, zip(*drawn, strict=True))
+    run_of = np.arange(runs).repeat([len(own) for own, _ in drawn])
+    return Labellings(cells, len(guide), labels, corrections), run_of
+
+
+@kernel
+def _picks(labels: Array, m: int) -> tuple[Array, Array]:
+    """Weights (m + V, d) for the first labelling's groups, then for each column whose label varies.
+
+    Also gives those columns (V,).
+    """
+    (count, d), varying, found = labels.shape, np.empty(labels.shape[1], np.int64), 0
+    for j in range(d):
+        for p in range(1, count):
+            if labels[p, j] != labels[0, j]:
+                varying[found], found = j, found + 1
+                break
+    picks = zeros((m + found) * d).reshape(m + found, d)
+    for j in range(d):
+        picks[labels[0, j], j] = 1
+    for v in range(found):
+        picks[m + v, varying[v]] = 1
+    return picks, varying[:found]
 
 
 @kernel

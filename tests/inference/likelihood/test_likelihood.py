@@ -22,7 +22,7 @@ from lbmlib.families.catalogue import EXTENSIONS, built_in
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.likelihood import posterior
 from lbmlib.inference.likelihood.mle import fit_mle
-from lbmlib.inference.likelihood.modes import Modes
+from lbmlib.inference.likelihood.modes import Modes, guided_runs
 from lbmlib.inference.likelihood.posterior import NEGLIGIBLE, Labellings
 from lbmlib.inference.variational.search import fit_variational
 
@@ -116,11 +116,10 @@ def test_a_run_of_few_particles_is_unbiased(way, binary, monkeypatch):
         log_likelihood(x, "bernoulli", binary).value,
     )
     monkeypatch.setattr(posterior, "NUMBERS", 400)  # the terms are summed in several parts
-    if way == "guided":
-        runs = Modes(cells, binary, rng).draw(4, 1000, NEGLIGIBLE)
-    else:
-        runs = Labellings.draw(cells, binary, 4, 1000, rng)
-    ratios = np.exp([run.log_likelihood(binary) - exact for run in runs])
+    modes = Modes(cells, binary, rng)
+    guides = modes.guides if way == "guided" else np.zeros((1, 3, 7))
+    drawn, run_of = guided_runs(cells, modes.point, guides, 4, 1000, rng, NEGLIGIBLE)
+    ratios = np.bincount(run_of, np.exp(drawn.log_terms(modes.point) - exact), 1000)
     assert abs(ratios.mean() - 1) < 4 * stats.sem(ratios) < 0.15
 
 

@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 import lbmlib
-from lbmlib.inference.likelihood.modes import Modes
+from lbmlib.inference.likelihood import mle
 from lbmlib.inference.likelihood.posterior import Labellings
 from lbmlib.study.stages.fit import fit_chunk
 from lbmlib.study.stages.gather import gather
@@ -95,8 +95,8 @@ def test_the_mle_survives_a_guided_run_that_keeps_no_labelling(design_of, monkey
     matrices = simulate_chunk(design, range(2))
     guided = fit_chunk(design, matrices)["mle.objective"][1]
 
-    def nothing(modes, *_):
-        return [Labellings(modes.cells, 2, np.empty((0, 20), np.int8), np.empty(0))]
+    def nothing(cells, *_):
+        return Labellings(cells, 2, np.empty((0, 20), np.int8), np.empty(0)), np.empty(0, int)
 
-    monkeypatch.setattr(Modes, "draw", nothing)
+    monkeypatch.setattr(mle, "guided_runs", nothing)
     np.testing.assert_allclose(fit_chunk(design, matrices)["mle.objective"][1], guided, atol=0.05)

@@ -80,7 +80,7 @@ def _likelihoods(
     total, symmetries = float(log_sum_exp(images)), int(mirrors.pairs.fix(theta).sum())
     particles = max(PARTICLES, PARTICLES_PER_SYMMETRY * int(mirrors.is_symmetry.sum()))
     for budget in particles, 8 * particles:
-        [posterior] = Labellings.draw(complete.cells, theta, budget, 1, rng)
+        posterior = Labellings.draw(complete.cells, theta, budget, rng)
         observed = posterior.given(theta)[0] - complete.origin
         # p(x; theta) is at least the sum over the images. It matters only where that is not tiny.
         if observed > total - LOST or total < np.log(LOST):

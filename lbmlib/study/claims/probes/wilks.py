@@ -13,7 +13,7 @@ from lbmlib.study.config.design import Design
 def measure(design: Design, sample: Sample, rng: np.random.Generator) -> dict[str, float]:
     """Both include log b, as the estimators' objectives do."""
     cells, truth = Cells.of(sample.x, design.family), design.theta()
-    [posterior] = Labellings.draw(cells, truth, PARTICLES, 1, rng)
+    posterior = Labellings.draw(cells, truth, PARTICLES, rng)
     columns = one_hot(sample.column_labels, truth.rho.size)
     return {
         "null_likelihood": posterior.given(truth)[0],
