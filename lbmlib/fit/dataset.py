@@ -12,11 +12,10 @@ from lbmlib.fit.draws import SIDES, draw_variables
 from lbmlib.fit.estimates import BLOCK, Estimates, estimate_variables
 from lbmlib.fit.fitting import Result, level_names
 from lbmlib.fit.misfit import misfit
-from lbmlib.fit.signs import Signs
 from lbmlib.fit.stability import stability
 from lbmlib.fit.stored_model import add_model, data_of, model_of, rivals_of
 from lbmlib.fit.tables.table import Table, as_names
-from lbmlib.fit.trust import answer
+from lbmlib.fit.trust import judged
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.regression.layering import cells_of
 from lbmlib.inference.regression.levels import informed
@@ -54,7 +53,7 @@ def to_dataset(result: Result) -> xr.Dataset:
     sides = Members.of_both(result, moments, posterior)
     variables = estimate_variables(own, population) | draw_variables(posterior)
     variables |= _block_variables(result, own, spread) | _search_variables(result)
-    attributes = _about_the_fit(result) | _about_the_intervals(found, posterior)
+    attributes = _about_the_fit(result, cells) | _about_the_intervals(found, posterior)
     for index, (members, stable) in enumerate(zip(sides, stability(cells, fit), strict=True)):
         variables |= _side_variables(result, cells, members, index)
         attributes |= _about_a_side(found, members, index) | {f"{SIDES[index]}_stability": stable}
@@ -62,7 +61,8 @@ def to_dataset(result: Result) -> xr.Dataset:
     dataset = xr.Dataset(variables, attrs=attributes)
     add_model(dataset, result, slopes, group_levels(model, levelled.fit))
     dataset.attrs["misfit"] = misfit(result, dataset)
-    dataset.attrs["trust"] = answer(Signs.of(dataset))
+    verdict = judged(dataset)
+    dataset.attrs.update(trust=verdict.answer, trust_reasons="\n".join(verdict.reasons))
     return dataset
 
 
@@ -101,7 +101,7 @@ def _side_variables(result: Result, cells: Cells, members: Members, index: int) 
     }
 
 
-def _about_the_fit(result: Result) -> dict[str, Any]:
+def _about_the_fit(result: Result, cells: Cells) -> dict[str, Any]:
     table, fit = result.table, result.fit
     return {
         "words": json.dumps(table.levels or []),
@@ -109,11 +109,16 @@ def _about_the_fit(result: Result) -> dict[str, Any]:
         "icl": result.icl,
         "iterations": fit.iterations,
         "converged": int(fit.converged),
-        "missing_cells": np.count_nonzero(np.isnan(stored(table.values).values)),
+        "missing_cells": _missing(result, cells),
         "most_groups": list(result.most_groups),
         "given_groups": list(result.given_groups),
         "reading": table.describe(),
     }
+
+
+def _missing(result: Result, cells: Cells) -> int:
+    """In the table as it was given. The fit's own cells lack its outliers too."""
+    return np.count_nonzero(np.isnan(stored(result.table.values).values)) if cells.missing else 0
 
 
 def _about_the_intervals(found: Wider, posterior: Posterior) -> dict[str, Any]:

@@ -62,15 +62,19 @@ def answer(signs: Signs) -> str:
     return list(HEADLINES)[max(grades(signs).values())]
 
 
-def verdict(fit: xr.Dataset) -> Verdict:
-    if "intervals" not in fit.attrs:
-        old = "That is the rule of thumb of version 0.1.0. For a measured answer, fit it again."
-        return Verdict(fit.trust, HEADLINES[fit.trust], [old])
+def judged(fit: xr.Dataset) -> Verdict:
     signs = Signs.of(fit)
     found, graded = answer(signs), grades(signs)
     doubts = sorted(filter(graded.get, graded), key=lambda name: -graded[name])
-    reasons = _reasons(fit, signs, is_too_fine=bool(TOO_FINE.intersection(doubts)))
+    reasons = _reasons(fit, signs, not TOO_FINE.isdisjoint(doubts)) if doubts else {}
     return Verdict(found, HEADLINES[found], [reasons[name] for name in doubts])
+
+
+def verdict(fit: xr.Dataset) -> Verdict:
+    """The one that the dataset holds."""
+    old = "That is the rule of thumb of version 0.1.0. For a measured answer, fit it again."
+    found, reasons = fit.attrs["trust"], fit.attrs.get("trust_reasons", old)
+    return Verdict(found, HEADLINES[found], reasons.splitlines())
 
 
 def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]:
@@ -117,8 +121,8 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
         "fewest_cells": f"One block rests on about {signs.fewest_cells:.0f} cells. {fewer}.",
         "dispersion": f"The cells vary {signs.dispersion:.1f} times as much as the model allows. "
         f"The intervals are widened for that, but some groups may only reflect it. {for_cells}.",
-        "finer": "There are signs of more groups, so a block may be the average of two that "
-        f"differ. {more}.",
+        "finer": "There are signs of more groups. A block may be the average of two that differ, "
+        f"and its interval is then for neither. {more}.",
         "tiers": f"The {tiers_side}s of one group fall into a high and a low tier, which its "
         "blocks average. To have levels make groups too, fit it with --no-degree-corrected.",
         "undivided": "One side shows no groups, but a table this small can hide some. "

@@ -8,7 +8,7 @@ import pytest
 from lbmlib import LatentBlockModel
 from lbmlib.fit import trust
 from lbmlib.fit.signs import Signs
-from lbmlib.fit.trust import verdict
+from lbmlib.fit.trust import judged, verdict
 
 MEANS = [[0.2, 0.7, 0.5], [0.65, 0.3, 0.45], [0.5, 0.55, 0.8]]
 SHARES = {"pi": [0.2, 0.3, 0.5], "rho": [0.25, 0.35, 0.4]}
@@ -28,7 +28,7 @@ def test_the_verdict_follows_the_size(planted, size, groups, answers):
         x, *_ = planted("bernoulli", MEANS, size, size, seed, **SHARES)
         fit = LatentBlockModel(groups, groups, "bernoulli").fit(x).to_dataset()
         assert fit.trust in answers and verdict(fit).answer == fit.trust
-    assert verdict(fit.assign_attrs(converged=0)).answer == "no"
+    assert judged(fit.assign_attrs(converged=0)).answer == "no"
 
 
 def test_a_small_table_with_clear_groups_is_trusted(planted):
@@ -64,7 +64,7 @@ def test_a_search_needs_a_clearer_gap(planted):
     x, *_ = planted("poisson", [[1, 6], [5, 2]])
     for groups, answer in (2, "yes"), (None, "no"):
         fit = LatentBlockModel(groups, groups, "poisson").fit(x).to_dataset()
-        assert verdict(fit.assign_attrs(row_gap=3.5)).answer == answer
+        assert judged(fit.assign_attrs(row_gap=3.5)).answer == answer
 
 
 def test_groups_that_icl_merges_are_suspected(planted):
@@ -88,7 +88,7 @@ def test_groups_that_were_asked_for_and_not_found(planted):
         LatentBlockModel(2, 2, "poisson").fit(planted("poisson", [[1, 6], [5, 2]])[0]).to_dataset()
     )
     assert (list(fit.given_groups), fit.trust) == ([2, 2], "yes")
-    assert verdict(fit.assign_attrs(given_groups=[2, 3])).reasons[0].startswith("Fewer groups")
+    assert judged(fit.assign_attrs(given_groups=[2, 3])).reasons[0].startswith("Fewer groups")
 
 
 def test_rows_without_cells_are_not_mislabelled(planted):
@@ -101,7 +101,7 @@ def test_rows_without_cells_are_not_mislabelled(planted):
 def test_the_advice_is_never_for_both_more_groups_and_fewer(planted):
     x, *_ = planted("normal", [[0], [0.45]], 2000, 20)
     fit = LatentBlockModel(None, 1, "gaussian_known_variance").fit(x).to_dataset()
-    reasons = " ".join(verdict(fit.assign_attrs(fewest_cells=5)).reasons)
+    reasons = " ".join(judged(fit.assign_attrs(fewest_cells=5)).reasons)
     assert "fewer groups" in reasons and "signs of more groups" in reasons
     assert "--row-clusters 2" not in reasons
 

@@ -58,7 +58,7 @@ def about_check(check: Check, fit: xr.Dataset) -> str:
         for one, feature in zip(missed, features, strict=True)
     )
     if "level" in fit.dims:
-        step = "More groups may account for that: try --row-clusters or --column-clusters."
+        step = "Look in the sorted table for rows or columns that are unlike their group."
     elif fit.attrs.get("values_are"):
         step = (
             "No other model that was tried did better. If you know what else moves the cells, "
