@@ -49,7 +49,7 @@ def climb(table: Packed, point: Point, starts: Array, earlier: Visited) -> Visit
 
 @kernel
 def guides_from(table: Packed, point: Point, starts: Array) -> Array:
-    """The distinct mean-field posteriors (count, m, d) that the starts lead to, best start first."""
+    """The distinct mean-field posteriors (count, m, d) that starts, the best first, lead to."""
     guides, count, highest = np.empty(starts.shape), 0, -np.inf
     for columns in starts:
         for _ in range(MOST_STEPS):
