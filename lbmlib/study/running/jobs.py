@@ -23,6 +23,10 @@ from lbmlib.study.running.folder import LOG_HEADER
 from lbmlib.study.running.store import Store
 
 TRIGGERS = {"code", "given", "since"}  # named in a rule only so that a change reruns it
+# Rules that import much the same share their workers. One worker for all would outgrow 500 MB.
+CREWS = {"simulate": "fit"} | dict.fromkeys(
+    ("align", "covariance", "stack", "judge", "verdicts", "draw", "write_pages"), "report"
+)
 THREAD_LIMITS = "OMP", "OPENBLAS", "MKL", "NUMBA"
 
 
@@ -33,7 +37,7 @@ class Launcher:
         self.store, self.scripts, self.most_idle = store, store.scripts, most_idle
         self.variables = {f"{name}_NUM_THREADS": "1" for name in THREAD_LIMITS}
         self.variables["LBMLIB_RESULTS"] = str(store.plan.results)
-        self._idle: list[tuple[Path, subprocess.Popen[str]]] = []  # longest idle first
+        self._idle: list[tuple[str, subprocess.Popen[str]]] = []  # by crew, longest idle first
         self._told: set[str] = set()
         self._lock = threading.Lock()
         atexit.register(self.close)
@@ -60,10 +64,11 @@ class Launcher:
             raise WorkflowError(str(error)) from None
 
     def _in_worker(self, script: Path, log: str, arguments: list[str]) -> None:
-        worker = self._take(script) or self._start(script, log)
+        crew = CREWS.get(script.stem, script.stem)
+        worker = self._take(crew) or self._start(log)
         assert worker.stdin and worker.stdout
         with suppress(BrokenPipeError):
-            print(json.dumps([log, *arguments]), file=worker.stdin, flush=True)
+            print(json.dumps([log, str(script), *arguments]), file=worker.stdin, flush=True)
         while (answer := worker.stdout.readline()).strip():
             if answer not in self._told:
                 self._told.add(answer)
@@ -75,25 +80,25 @@ class Launcher:
             ending = f"was killed by signal {-status}" if status < 0 else "failed"
             raise WorkflowError(f"A {script.stem} job {ending}.")
         with self._lock:
-            self._idle.append((script, worker))
+            self._idle.append((crew, worker))
             if len(self._idle) > self.most_idle:
                 _stop(self._idle.pop(0)[1])
 
-    def _take(self, script: Path) -> "subprocess.Popen[str] | None":
+    def _take(self, crew: str) -> "subprocess.Popen[str] | None":
         with self._lock:
             for entry in reversed(self._idle):
-                if entry[0] == script and entry[1].poll() is None:
+                if entry[0] == crew and entry[1].poll() is None:
                     self._idle.remove(entry)
                     return entry[1]
         return None
 
-    def _start(self, script: Path, log: str) -> "subprocess.Popen[str]":
+    def _start(self, log: str) -> "subprocess.Popen[str]":
         environment = os.environ | self.variables
         if self.scripts.is_relative_to(PACKAGE.parent / "workflow"):
             # In a checkout, jobs run the code that the plan was made from, whatever is installed.
             paths = [str(PACKAGE.parent), environment.get("PYTHONPATH")]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-        command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), str(script)]
+        command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
         with Path(log).open("a") as errors:
             pipe = subprocess.PIPE
             return subprocess.Popen(

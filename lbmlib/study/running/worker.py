@@ -1,8 +1,8 @@
-"""A process that runs one script again and again, so that its imports are paid for once.
+"""A process that runs script after script, so that their imports are paid for once.
 
-Each line of its input is a job, as JSON: the log's path, then the script's arguments. It answers
-with what lbmlib has to tell the user, if anything, and then an empty line. A job that fails ends
-the process, with the traceback in that job's log.
+Each line of its input is a job, as JSON: the log's path, the script's, and its arguments. It
+answers with what lbmlib has to tell the user, if anything, and then an empty line. A job that fails
+ends the process, with the traceback in that job's log.
 """
 
 import gc
@@ -15,14 +15,14 @@ import sys
 from pathlib import Path
 
 
-def serve(script: str) -> None:
+def serve() -> None:
     jobs, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops compiled code too
     logging.getLogger("lbmlib").addHandler(logging.StreamHandler(answers))
     for job in jobs:
-        log, *arguments = json.loads(job)
+        log, script, *arguments = json.loads(job)
         with Path(log).open("a") as file:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
@@ -37,4 +37,4 @@ def serve(script: str) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve()
