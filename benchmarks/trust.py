@@ -27,6 +27,7 @@ from lbmlib.model.labels import adjusted_rand
 
 PROMISED = {"yes": 0.92, "roughly": 0.85}
 WAYS = "given", "chosen", "given", "chosen", "default"  # the last has family="auto" too
+OTHER_SCALES = "lognormal", "logitnormal", "ordinal"
 FOUND = 0.9  # the adjusted Rand index, on both sides, of groups that count as found
 BINS = [0.1, 0.3, 0.5, 0.7, 0.9, 0.99]
 
@@ -45,7 +46,8 @@ def covered(fit: Any, name: str, truth: np.ndarray, blocks: Any) -> np.ndarray |
     None if the default chose a model whose means are on another scale than the truth's.
     """
     low, high = (fit[f"{name}_{end}"].values[blocks] for end in ("low", "high"))
-    if low.shape != truth.shape or "column_scale" in fit or fit.family in ("lognormal", "ordinal"):
+    is_rescaled = "column_scale" in fit or "recoding" in fit.attrs or fit.family in OTHER_SCALES
+    if is_rescaled or low.shape != truth.shape:
         return None
     return ((low - 1e-8 <= truth) & (truth <= high + 1e-8)).reshape(*truth.shape[:2], -1).mean(2)
 
