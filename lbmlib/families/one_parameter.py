@@ -218,7 +218,12 @@ class OneParameterFamily(Family):
     def intervals(self, alpha: Array, covariance: Array, z: float) -> dict[str, Interval]:
         """Score intervals: they stay in range, and have width at a block of zeros."""
         mean, alphas = self._mean(alpha), self._table[1]
-        ranks = np.arange(alphas.size, dtype=float)
+        ranks, widths = np.arange(alphas.size, dtype=float), np.diff(alphas, append=alphas[-1])
+
+        def alpha_at(rank: Array) -> Array:
+            node = np.fmax(rank, 0).astype(np.intp)  # NaN stays NaN
+            return alphas[node] + (rank - node) * widths[node]
+
         allowance = z**2 * covariance[..., 0, 0] * self._variance(alpha)
         # Searching on the scale of the table's nodes copes with any order of magnitude.
         inner = np.interp([alpha, alpha], alphas, ranks)
@@ -226,10 +231,10 @@ class OneParameterFamily(Family):
         for stride in 2.0 ** np.arange(56):
             # Outwards first, then by halves: a fast-growing variance admits distant means too.
             middle = inner + np.clip((outer - inner) / 2, -stride, stride)
-            at = np.interp(middle, ranks, alphas)
+            at = alpha_at(middle)
             inside = (self._mean(at) - mean) ** 2 <= allowance * self._variance(at)
             inner, outer = np.where(inside, middle, inner), np.where(inside, outer, middle)
-        low, high = np.interp(inner, ranks, alphas)
+        low, high = alpha_at(inner)
         ends = [alpha, np.minimum(low, alpha), np.maximum(high, alpha)]
         means = (self.quantities(end)["mean"] for end in ends)
         return {"alpha": Interval(*ends), "mean": Interval(*means)}

@@ -16,7 +16,7 @@ OVERSAMPLING = 3
 PASSES = 5  # over the table: to the rows, to the columns, and so on back to the rows
 MOST_POINTS = 2000  # k-means places its centres on a sample this large
 LLOYD_STEPS = 2
-CONVINCING = 3  # runs of k-means that, if they all end alike, spare the others
+CONVINCING, ALIKE = 3, 1e-4  # once so many runs are within this share of the best, it is repeated
 DAMPING = 0.2  # of an average item's weight, added to each one's before it divides its scores
 
 
@@ -132,10 +132,10 @@ def k_means(points: Array, starts: int, groups: int, by_direction: bool, stream:
             sample[f, i] = points[f, item]
     memberships, members = np.empty((starts, groups, n)), np.empty((groups, count))
     centres, work = np.empty((groups, rank)), np.empty((3, n))
-    alike, first_spread = 0, 0.0
+    best, least, agreeing = 0, np.inf, 0
     for start in range(starts):
-        if alike >= CONVINCING:
-            copy(memberships[start].reshape(-1), memberships[0].reshape(-1))
+        if agreeing >= CONVINCING:
+            copy(memberships[start].reshape(-1), memberships[best].reshape(-1))
             continue
         _seed(sample, stream, centres, work[0, :count], work[1, :count])
         for _ in range(LLOYD_STEPS):
@@ -145,8 +145,9 @@ def k_means(points: Array, starts: int, groups: int, by_direction: bool, stream:
                 for f in range(rank):
                     centres[k, f] = dot(members[k], sample[f]) / size
         spread = _assign(points, centres, memberships[start], work)
-        first_spread = first_spread if start else spread
-        alike += alike == start and abs(spread - first_spread) <= 1e-9 * spread
+        if spread < (1 - ALIKE) * least:
+            best, least, agreeing = start, spread, 0
+        agreeing += spread <= (1 + ALIKE) * least
     return memberships
 
 

@@ -13,7 +13,7 @@ PARTICLES = 128
 
 def estimate(problems: Sequence[Problem]) -> Record:
     found = [
-        fit_mle(problem.cells, problem.variational, problem.rng("mle"), PARTICLES)
+        fit_mle(problem.cells, problem.variational, problem.fitting_rng, PARTICLES)
         for problem in problems
     ]
     fits = [

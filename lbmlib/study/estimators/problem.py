@@ -25,8 +25,13 @@ class Problem:
     rng: Callable[[str], np.random.Generator]  # a stream of its own for each purpose
 
     @cached_property
+    def fitting_rng(self) -> np.random.Generator:
+        """The variational fit's. The MLE, which starts from that fit, goes on with it."""
+        return self.rng("variational")
+
+    @cached_property
     def variational(self) -> Fit:
-        return fit_variational(self.cells, *self.groups, self.rng("variational"))
+        return fit_variational(self.cells, *self.groups, self.fitting_rng)
 
 
 def record(problems: Sequence[Problem], fits: Sequence[Fit], **more: Array) -> Record:
