@@ -221,3 +221,26 @@ def test_a_block_of_zeros_is_flagged_though_doubtful_rows_lend_it_a_little(plant
     assert fit.mean_low[0, 0] == 0 < fit.mean_low[1, 1] and fit.mean_high[0, 1] < 1
     assert 1e-6 < fit["mean"][0, 0] < fit.mean_high[0, 0] < 0.01 and fit.information_kept > 0.5
     assert fit.on_boundary.values.tolist() == [[True, False], [False, False]]
+
+
+def test_effects_widen_a_logits_blocks_as_the_full_information_does():
+    rng, z, w = np.random.default_rng(0), np.arange(80) // 44, np.arange(60) // 33
+    a, b = rng.normal(size=80), rng.normal(size=60)
+    p = expit(np.array([[1.5, -1.5], [-1.5, 1.5]])[z][:, w] + a[:, None] + b)
+    fit = fitted(rng.random(p.shape) < p, z, w, "bernoulli", True)
+    blocks = np.eye(4)[(2 * z[:, None] + w).ravel()]
+    design = np.hstack([blocks, np.eye(80).repeat(60, 0), np.tile(np.eye(60), (80, 1))])
+    information = design.T * (p * (1 - p)).ravel() @ design + np.diag([0] * 4 + [1] * 140)
+    averages = blocks.T @ design / blocks.sum(0)[:, None]
+    errors = np.sqrt(np.diag(averages @ np.linalg.solve(information, averages.T)))
+    found = (logit(fit.mean_high) - logit(fit.mean_low)).values.ravel() / 3.92
+    assert (found / errors).mean() == pytest.approx(1.02, abs=0.05)
+
+
+def test_effects_with_few_events_leave_the_mean_covered():
+    family, hits = get_family("negative_binomial", successes="estimate"), []
+    for rng in map(np.random.default_rng, range(25)):
+        means = np.exp(-4.3 + rng.normal(0, 1.5, (300, 1)) + rng.normal(0, 1, 90))
+        x = rng.poisson(rng.gamma(0.12, means / 0.12))
+        hits.append(covers(LatentBlockModel(1, 1, family, True).fit(x).to_dataset(), means.mean()))
+    assert np.mean(hits) > 0.9

@@ -20,10 +20,13 @@ from lbmlib.inference.regression.reporting import (
     unknown_variance,
 )
 from lbmlib.inference.steps import posterior
-from lbmlib.inference.uncertainty.scatter import POOLED_ITEMS, STUDENT
+from lbmlib.inference.uncertainty.scatter import POOLED_ITEMS, STUDENT, group_variances
 from lbmlib.inference.variational.search import Fit
 
 EM_STEPS = 10
+UNWEIGHTED = 2.5  # measured: how much more is left where rows without events count as much as any
+NEGLIGIBLE = 1e-3  # a membership
+WIDEST_LOGS = 5.0  # a variance of log-effects past which a log-normal law is no guide
 LEAST_KEPT = 0.1  # the share of the information on a level that doubtful members are taken to leave
 
 
@@ -52,73 +55,95 @@ def informed(model: Model, fit: Fit, memberships: tuple[Array, Array]) -> Fit:
 def with_levels(
     model: Model, fit: Fit, slopes: Coefficients | None, population: bool
 ) -> Coefficients | None:
-    """All that moves the blocks' predictors together: the coefficients, then the g + m levels,
-    then what the correction for unknown effects leaves."""
+    """All that moves the blocks' predictors: the coefficients, then the effects' part in each."""
     if not model.effects:
         return slopes
-    (g, m), variances = fit.theta.groups, []
-    sides = zip(model.effects, (fit.rows, fit.columns), group_levels(model, fit), strict=True)
-    for effects, memberships, levels in sides:
-        gaps = effects.values - levels[:, None]
-        squares = (np.expm1(np.minimum(gaps, 30)) if multiplies(model) else gaps) ** 2
-        sizes = np.maximum(memberships.sum(1), 1)
-        # By Louis's identity, doubtful members take this much from a group's sum of squares.
-        lost = (memberships * (1 - memberships) * squares).sum(1)
-        whole = (memberships * squares).sum(1)
-        variances.append(lost / sizes**2 / np.maximum(1 - lost / (whole + 1e-300), LEAST_KEPT))
+    (g, m), levels = fit.theta.groups, group_levels(model, fit)
+    alpha = shifted(model.family, fit.theta.alpha, levels[0][:, None] + levels[1] + model.intercept)
+    places, covariance = np.arange(g * m).reshape(g, m), np.zeros((g * m, g * m))
+    rows = _Side(model, model.effects[0], fit.rows, levels[0])
+    columns = _Side(model, model.effects[1], fit.columns, levels[1])
+    for side, other, alphas, blocks in (
+        (rows, columns, alpha, places),
+        (columns, rows, alpha.swapaxes(0, 1), places.T),
+    ):
+        variances = side.of_doubt() + (side.of_sampling() if population else 0)
+        for k, at in enumerate(blocks):
+            covariance[np.ix_(at, at)] += variances[k] + side.of_errors(k, alphas[k], other.sizes)
+    if isinstance(model.family, OneParameterFamily):
+        # eta is corrected to first order in the effects' unknown variance. The next term is of the
+        # order of that variance times the correction, and matters where a row has few events.
+        correction = unknown_variance(model, fit) * excess_of_eta(model.family, alpha)
+        left = (correction * (rows.unknown[:, None] + columns.unknown)).ravel()
+        left *= 1 if multiplies(model) else UNWEIGHTED
+        covariance += np.outer(left, left)
+    on_blocks = np.eye(g * m).reshape(g, m, -1)
+    if not slopes:
+        return Coefficients(covariance, on_blocks)
+    between = np.zeros((len(slopes.covariance), g * m))
+    covariance = np.block([[slopes.covariance, between], [between.T, covariance]])
+    return Coefficients(covariance, np.dstack([slopes.on_blocks, on_blocks]))
+
+
+class _Side:
+    """The variances of the row groups' levels, or of the column groups'. Shapes are the rows'."""
+
+    def __init__(
+        self, model: Model, effects: SideEffects, memberships: Array, levels: Array
+    ) -> None:
+        self.model, self.effects, self.memberships = model, effects, memberships
+        self.sizes = np.maximum(memberships.sum(1), 1)
+        self.gaps = effects.values - levels[:, None]  # (g, n)
+        if multiplies(model):
+            self.gaps = np.minimum(self.gaps, 30)  # so that exp cannot overflow
+        self.squares = (np.expm1(self.gaps) if multiplies(model) else self.gaps) ** 2
+        self.errors = np.zeros(effects.values.size)  # each effect's variance, given the table
         if effects.information is not None:
-            # A block's eta absorbs the effects' errors as weighted by information, not as averaged.
-            averaged = memberships * (np.exp(np.minimum(gaps, 30)) if multiplies(model) else 1)
-            absorbed = memberships * effects.information + 1e-300
-            excess = averaged / sizes[:, None] - absorbed / absorbed.sum(1, keepdims=True)
-            variances[-1] += excess**2 @ (1 / (effects.information + 1 / effects.variance))
-        if population:
-            variances[-1] += _of_sample_mean(effects, memberships, whole, multiplies(model))
-    on_blocks = np.hstack([np.eye(g).repeat(m, 0), np.tile(np.eye(m), (g, 1))]).reshape(g, m, -1)
-    on_blocks = np.dstack([on_blocks, _left_uncorrected(model, fit)])
-    slopes = slopes or Coefficients(np.empty((0, 0)), np.empty((g, m, 0)))
-    count = len(slopes.covariance)
-    covariance = np.diag(np.concatenate([np.zeros(count), *variances, [1]]))
-    covariance[:count, :count] = slopes.covariance
-    return Coefficients(covariance, np.concatenate([slopes.on_blocks, on_blocks], -1))
+            self.errors = 1 / (effects.information + 1 / effects.variance)
+        self.unknown = memberships @ self.errors / self.sizes
 
+    def of_doubt(self) -> Array:
+        """By Louis's identity, doubtful members take `lost` from a group's sum of squares: (g,)."""
+        lost = (self.memberships * (1 - self.memberships) * self.squares).sum(1)
+        whole = (self.memberships * self.squares).sum(1)
+        return lost / self.sizes**2 / np.maximum(1 - lost / (whole + 1e-300), LEAST_KEPT)
 
-def _left_uncorrected(model: Model, fit: Fit) -> Array:
-    """A standard deviation (g, m) for the terms that a first-order correction of eta leaves out.
+    def of_errors(self, k: int, alpha: Array, widths: Array) -> Array | float:
+        """What the errors in its effects add to group k's blocks (m, m), of `widths` columns each.
 
-    The correction is in proportion to the effects' unknown variance v, and the next term is of the
-    order of v times that. It matters where a row has only a few events.
-    """
-    if not isinstance(model.family, OneParameterFamily):
-        return np.zeros(fit.theta.groups)
-    v, (rows, columns) = unknown_variance(model, fit), group_levels(model, fit)
-    alpha = shifted(model.family, fit.theta.alpha, rows[:, None] + columns + model.intercept)
-    return v**2 * excess_of_eta(model.family, alpha)
+        A level averages those errors. A block's eta absorbs them, but as weighted by what each row
+        tells of that block, so the difference of the two weightings remains.
+        """
+        if self.effects.information is None:
+            return 0.0
+        [own] = np.nonzero(self.memberships[k] > NEGLIGIBLE)
+        members, gaps, family = self.memberships[k, own], self.gaps[k, own], self.model.family
+        told = np.ones((widths.size, own.size))
+        if isinstance(family, OneParameterFamily):
+            link = family.link
+            u = np.clip(link.of_mean(family.mean(alpha))[:, None] + gaps, *link.ends)
+            told = np.abs(link.slope(u) * link.mean(u)[1]) + 1e-150
+        absorbed = members * self.effects.information[own] * told / (widths @ told) + 1e-300
+        averaged = members * (np.exp(gaps) if multiplies(self.model) else 1) / self.sizes[k]
+        excess = averaged - absorbed / absorbed.sum(1, keepdims=True)
+        return excess * self.errors[own] @ excess.T
 
+    def of_sampling(self) -> Array:
+        """s^2 / size for each group, with Student's allowance.
 
-def _of_sample_mean(
-    effects: SideEffects, memberships: Array, squares: Array, as_factors: bool
-) -> Array:
-    """s^2 / size for each group, with Student's allowance, from its sum of `squares` (g,).
+        A sample of factors that lacks their long tail has too low a mean and too low an s^2, so
+        that is at least what a log-normal law gives: exp(variance of their logs) - 1.
+        """
+        variances = self._within(self.squares)
+        if self.effects.information is not None:
+            # Shrinking takes from the effects' variance as much as it leaves unknown of each.
+            shrunk = max(self.effects.variance - self.effects.values.var(), 0)
+            variances += shrunk
+            if multiplies(self.model):
+                centres = (self.memberships * self.gaps).sum(1) / self.sizes
+                of_logs = self._within((self.gaps - centres[:, None]) ** 2) + shrunk
+                variances = np.maximum(variances, np.expm1(of_logs.clip(max=WIDEST_LOGS)))
+        return variances / self.sizes * (1 + STUDENT / (self.sizes - 1 + POOLED_ITEMS))
 
-    A sample of factors that lacks their long tail has too low a mean and too low an s^2, so that
-    is at least what a log-normal law gives: exp(variance of their logs) - 1.
-    """
-    sizes = np.maximum(memberships.sum(1), 1)
-    freedom = sizes - 1 + POOLED_ITEMS
-
-    def within(own: Array) -> Array:
-        """Other groups may raise a group's variance, but calm ones must not hide a restless one."""
-        pooled = own.sum() / max((sizes - 1).sum(), 1)
-        return np.maximum((own + POOLED_ITEMS * pooled) / freedom, own / np.maximum(sizes - 1, 1))
-
-    variances = within(squares)
-    if effects.information is not None:
-        # Shrinking takes from the effects' variance as much as it leaves unknown of each.
-        unknown = max(effects.variance - effects.values.var(), 0)
-        gaps = effects.values - (memberships @ effects.values / sizes)[:, None]
-        of_logs = within((memberships * gaps**2).sum(1)) + unknown
-        variances = np.maximum(
-            variances + unknown, np.expm1(of_logs.clip(max=5)) if as_factors else 0
-        )
-    return variances / sizes * (1 + STUDENT / freedom)
+    def _within(self, squares: Array) -> Array:
+        return group_variances((self.memberships * squares).sum(1), self.sizes)

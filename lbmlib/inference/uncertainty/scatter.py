@@ -27,6 +27,17 @@ def pooled(scatter: Array, weights: Array) -> Array:
     return (dispersion(scatter) * weights).sum((-2, -1)) / weights.sum((-2, -1))
 
 
+def group_variances(squares: Array, sizes: Array) -> Array:
+    """Each group's variance (g,) from its sum of squares, with a little weight on that of all.
+
+    The others may raise a group's variance, but calm ones must not hide a restless one.
+    """
+    freedom = np.maximum(sizes - 1, 0)
+    overall = squares.sum() / max(freedom.sum(), 1)
+    shrunk = (squares + POOLED_ITEMS * overall) / (freedom + POOLED_ITEMS)
+    return np.maximum(shrunk, squares / np.maximum(freedom, 1))
+
+
 def cell_widening(blocks: Whitened) -> Array:
     """From each block's scatter, shrunk to the table's: (tables, g, m, size, size)."""
     scatter, weights = blocks.scatter, blocks.weights[..., None, None]

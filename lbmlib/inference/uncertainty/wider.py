@@ -16,7 +16,7 @@ from lbmlib.inference.cells import Cells
 from lbmlib.inference.uncertainty.covariance import Uncertainty
 from lbmlib.inference.uncertainty.information import Moments, Whitened
 from lbmlib.inference.uncertainty.neighbours import closest_pairs, rivals
-from lbmlib.inference.uncertainty.scatter import POOLED_ITEMS, STUDENT
+from lbmlib.inference.uncertainty.scatter import POOLED_ITEMS, STUDENT, group_variances
 from lbmlib.inference.variational.search import Fit
 
 MOST_DRIFT = 3.0  # standard errors that are added to a block: past that it is mere guessing
@@ -77,17 +77,13 @@ def _level(side: _Side, known: Array) -> Array:
     v *= np.sqrt(side.weights / side.weights.sum(1, keepdims=True))[..., None]
     levels = np.tensordot(np.einsum("kls,klsr->klr", v, side.scores), side.sums)
     sizes = side.memberships.sum(1)
-    squares, freedom = sizes * (side.memberships * levels**2).sum(1), np.maximum(sizes - 1, 0)
-    pooled = squares.sum() / max(freedom.sum(), 1)
-    # The other groups may raise a group's variance, but calm ones must not hide a restless one.
-    shrunk = (squares + POOLED_ITEMS * pooled) / (freedom + POOLED_ITEMS)
-    seen = np.maximum(shrunk, squares / np.maximum(freedom, 1))
+    seen = group_variances(sizes * (side.memberships * levels**2).sum(1), sizes)
 
     lacking = np.zeros_like(known)
     for k, at in enumerate(side.positions.reshape(len(v), -1)):
         reading, moving = ((own[k] @ v[k, ..., None]).ravel() for own in (whiteners, side.roots))
         excess = max(seen[k] - reading @ known[np.ix_(at, at)] @ reading, 0)
-        student = 1 + STUDENT / (freedom[k] + POOLED_ITEMS)
+        student = 1 + STUDENT / (sizes[k] - 1 + POOLED_ITEMS)
         lacking[np.ix_(at, at)] = student * excess * np.outer(moving, moving)
     return lacking
 
