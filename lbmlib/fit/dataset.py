@@ -118,7 +118,7 @@ def _about_the_fit(result: Result, cells: Cells) -> dict[str, Any]:
 
 def _missing(result: Result, cells: Cells) -> int:
     """In the table as it was given. The fit's own cells lack its outliers too."""
-    return np.count_nonzero(np.isnan(stored(result.table.values).values)) if cells.missing else 0
+    return int(np.isnan(stored(result.table.values).values).sum()) if cells.missing else 0
 
 
 def _about_the_intervals(found: Wider, posterior: Posterior) -> dict[str, Any]:

@@ -237,10 +237,12 @@ def test_effects_widen_a_logits_blocks_as_the_full_information_does():
     assert (found / errors).mean() == pytest.approx(1.02, abs=0.05)
 
 
-def test_effects_with_few_events_leave_the_mean_covered():
-    family, hits = get_family("negative_binomial", successes="estimate"), []
+def test_effects_with_few_events_have_errors_as_large_as_their_bias():
+    family, errors, stated = get_family("negative_binomial", successes="estimate"), [], []
     for rng in map(np.random.default_rng, range(25)):
         means = np.exp(-4.3 + rng.normal(0, 1.5, (300, 1)) + rng.normal(0, 1, 90))
         x = rng.poisson(rng.gamma(0.12, means / 0.12))
-        hits.append(covers(LatentBlockModel(1, 1, family, True).fit(x).to_dataset(), means.mean()))
-    assert np.mean(hits) > 0.9
+        fit = LatentBlockModel(1, 1, family, True).fit(x).to_dataset()
+        errors.append(np.log(fit["mean"].item() / means.mean()))
+        stated.append(np.log(fit.mean_high.item() / fit.mean_low.item()) / 3.92)
+    assert np.mean(stated) == pytest.approx(np.sqrt(np.mean(np.square(errors))), rel=0.3)

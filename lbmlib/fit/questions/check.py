@@ -23,6 +23,7 @@ MATTERS = 0.1  # a difference under this share is no misfit, however surely it i
 MARGINS = "row margins", "column margins"  # standard deviations, in which half of that matters
 FEW_ZEROS = 0.1  # a smaller share of zeros is judged as if it were this, so that 1% is harmless
 LARGEST = 0.01
+CHANCE = 3.0  # standard deviations: the simulated range alone is passed by 1 table in 20 to 50
 
 
 class Comparison(NamedTuple):
@@ -132,5 +133,6 @@ def _compared(name: str, observed: float, simulated: Array) -> Comparison:
     low, median, high = map(float, np.quantile(simulated, [0, 0.5, 1]))
     scale = min(max(median, FEW_ZEROS), 1 - median) if name == "zeros" else abs(median)
     scale /= 1 + (name in MARGINS)
-    agrees = low <= observed <= high or abs(observed - median) <= MATTERS * scale
+    allowed = max(MATTERS * scale, CHANCE * simulated.std())
+    agrees = low <= observed <= high or abs(observed - median) <= allowed
     return Comparison(name, observed, median, low, high, bool(agrees))

@@ -13,7 +13,7 @@ from lbmlib.inference.uncertainty.chains import FEWEST_DRAWS, MOST_DRAWS, WORK, 
 from lbmlib.inference.uncertainty.covariance import OVERDISPERSED, Uncertainty
 from lbmlib.inference.uncertainty.gibbs import Chain, Half, Labels, run
 from lbmlib.inference.uncertainty.information import Moments, inverse_roots, root_above_one
-from lbmlib.inference.uncertainty.prior import Prior
+from lbmlib.inference.uncertainty.prior import Prior, mean_range
 from lbmlib.inference.variational.search import Fit
 from lbmlib.model.layout import Layout
 
@@ -59,7 +59,7 @@ def sampled(
         _dirichlet(np.transpose([(side.drawn == k).sum(1) for k in range(len(side.chances))]), rng)
         for side in (rows, columns)
     ]
-    alpha = _stretched(cells.family, fit.theta.layout, alpha, spread.widened / temperature, spread)
+    alpha = _stretched(cells, fit.theta.layout, alpha, spread.widened / temperature, spread)
     memberships = _calibrated(cells, rows, fit.rows), _calibrated(cells.T, columns, fit.columns)
     labels = rows.drawn, columns.drawn
     return Posterior(np.hstack([*proportions, alpha]), labels, memberships, diagnostics)
@@ -83,7 +83,7 @@ def asymptotic(
         halves = Half(fit.rows, moments.row_sums), Half(fit.columns, moments.column_sums)
         chain = Chain.at(cells.scoring.rule(), fit.theta.alpha, *halves)
         given = run(cells, Prior.of(cells, chain.totals), chain, WARM_UP + MOST_DRAWS, 0, rng).alpha
-        alpha = _stretched(family, layout, given[WARM_UP:], spread.robust, spread)
+        alpha = _stretched(cells, layout, given[WARM_UP:], spread.robust, spread)
     else:  # no interval rests on these, so fewer will do
         covariance = spread.robust[layout.alpha, layout.alpha]
         errors = rng.standard_normal((FEWEST_DRAWS, len(covariance))) @ symmetric_root(covariance)
@@ -107,7 +107,7 @@ def _dirichlet(sizes: Array, rng: np.random.Generator) -> Array:
 
 
 def _stretched(
-    family: Family, layout: Layout, alpha: Array, target: Array, spread: Uncertainty
+    cells: Cells, layout: Layout, alpha: Array, target: Array, spread: Uncertainty
 ) -> Array:
     """Draws (draws, g, m, size), widened as `target` (P, P) is wider than the plug-in covariance.
 
@@ -128,8 +128,13 @@ def _stretched(
     roots = inverse_roots(variances)
     whitened = (roots @ deviations).reshape(-1, count)
     added = variances @ roots @ (factor @ whitened - whitened).reshape(deviations.shape)
+    family, (low, high) = cells.family, mean_range(cells)
     shape = count, layout.g, layout.m, *family.shape
-    return _moved(family, alpha.reshape(shape), np.moveaxis(added, -1, 0).reshape(shape))
+    alpha, added = alpha.reshape(shape), np.moveaxis(added, -1, 0).reshape(shape)
+    if np.isfinite(low):  # what the prior rules out, no widening brings back
+        means = family.mean(alpha + added)[..., 0]
+        added[(means < low) | (means > high)] = 0
+    return _moved(family, alpha, added)
 
 
 def _moved(family: Family, alpha: Array, steps: Array) -> Array:

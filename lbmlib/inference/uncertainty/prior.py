@@ -34,15 +34,22 @@ class Prior(NamedTuple):
         """For a table whose blocks have about these totals (g, m, R)."""
         rule, blocks = cells.scoring.rule(), totals.reshape(-1, totals.shape[-1])
         average = blocks.sum(0) / blocks[:, -1].sum()
-        means, low, high = np.empty(0), 0.0, 0.0
+        means = np.empty(0)
         if rule.form == TABULATED:
             means = cells.family.mean(np.ascontiguousarray(rule.table[:, 0]))
-        elif rule.form == TWO_MOMENTS:
-            table = cells.layers.packed
-            values = table.rows.values[0]
-            ends = np.array([values.min(initial=0), values.max(initial=0)], float)
-            low, high = (ends * table.units[0] + rule.centre[0]).tolist()
-        return cls(MEMBERS, _fraction(cells, blocks, average) * average, means, low, high)
+        return cls(MEMBERS, _fraction(cells, blocks, average) * average, means, *mean_range(cells))
+
+
+def mean_range(cells: Cells) -> tuple[float, float]:
+    """Where a Gaussian block's mean may be, in working units. Other families bound their own."""
+    rule = cells.scoring.rule()
+    if rule.form != TWO_MOMENTS:
+        return -np.inf, np.inf
+    table = cells.layers.packed
+    values = table.rows.values[0]
+    ends = np.array([values.min(initial=0), values.max(initial=0)], float)
+    low, high = (ends * table.units[0] + rule.centre[0]).tolist()
+    return low, high
 
 
 def _fraction(cells: Cells, blocks: Array, average: Array) -> float:
