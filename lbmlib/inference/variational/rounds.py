@@ -1,24 +1,27 @@
 """The search for the best optimum at given numbers of groups: rounds of fresh starts, and swaps."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from lbmlib.arrays import Array
 from lbmlib.inference.cells import Cells
+from lbmlib.inference.steps import entropy
 from lbmlib.inference.streams import stream_of
 from lbmlib.inference.variational import race
 from lbmlib.inference.variational.ascent import Start
 from lbmlib.inference.variational.moves import crossed, prospects_of, shake, swaps
 from lbmlib.inference.variational.race import MARGIN, NEAR, NO_SUMS, PATIENCE, UNKNOWN, Optimum
-from lbmlib.inference.variational.starts import embed, k_means, rank_of
+from lbmlib.inference.variational.starts import embed, k_means, rank_of, redrawn
 
 STARTS = 8
 BATCH = 4_000_000  # memberships held at once
-MOST_ROUNDS = 10  # of fresh starts, while they keep disagreeing
-WORK = 200_000  # memberships over all rounds: large tables have fewer local optima
+MOST_ROUNDS, FEW_GROUPS = 10, 5  # a round for each group past the few, while the rounds disagree
+WORK = 50_000  # memberships over all rounds: large tables have fewer local optima
 UNANIMOUS = 3  # starts of one round
 MANY_GROUPS, RETRIES = 8, 3  # with so many groups the best optimum gets more tries at swaps
+SMALL, DOUBT = 100_000, 2.0  # cells up to which labels are redrawn, past these nats of entropy
 
 
 def batch_size(cells: Cells, g: int, m: int) -> int:
@@ -36,13 +39,25 @@ class Rounds:
         self.terms = race.screening(cells)
 
     def best(self, known: Optimum | None) -> Optimum:
-        """Rounds go on until several starts of one agree on the best optimum, or two rounds do."""
+        """The best of the rounds, and of its neighbours."""
+        best, unanimous = self._rounds([known] if known else [])
+        if self.g + self.m >= MANY_GROUPS and not unanimous:
+            for _ in range(RETRIES):
+                best = self._escape(best, shaken=True)
+        is_small = math.prod(self.cells.shape) <= SMALL
+        if is_small and entropy(best.rows) + entropy(best.columns) > DOUBT:
+            rows = redrawn(best.rows, self.count, self.stream)
+            columns = redrawn(best.columns, self.count, self.stream)
+            best = self._escape(self._race(rows, columns, best), met=[best])
+        return best
+
+    def _rounds(self, optima: list[Optimum]) -> tuple[Optimum, bool]:
+        """They go on until two agree on the best optimum, or one is unanimous. Gives whether so."""
         cells, g, m, stream = self.cells, self.g, self.m, self.stream
-        row_points, column_points = embed(
-            self.table, self.rule, rank_of(g, m, cells.scoring.size), stream
-        )
-        optima, by_direction = [known] if known else [], cells.effects is not None
-        for _ in range(min(max(WORK // ((g + m) * sum(cells.shape)), 1), MOST_ROUNDS)):
+        rank, by_direction = rank_of(g, m, cells.scoring.size), cells.effects is not None
+        row_points, column_points = embed(self.table, self.rule, rank, stream)
+        affordable = WORK // ((g + m) * sum(cells.shape))
+        for _ in range(max(min(g + m - FEW_GROUPS, affordable, MOST_ROUNDS), 1)):
             found = self._race(
                 k_means(row_points, self.count, g, by_direction, stream),
                 k_means(column_points, self.count, m, by_direction, stream),
@@ -52,10 +67,7 @@ class Rounds:
             unanimous = found.agreeing >= UNANIMOUS and found.bound > best.bound - MARGIN
             if unanimous or sum(other.bound > best.bound - NEAR for other in optima) > 1:
                 break
-        if g + m >= MANY_GROUPS and not unanimous:
-            for _ in range(RETRIES):
-                best = self._escape(best, shaken=True)
-        return best
+        return best, unanimous
 
     def _race(self, rows: Array, columns: Array, best: Optimum = UNKNOWN) -> Optimum:
         """The winner among these starts, or `best` if that is better."""

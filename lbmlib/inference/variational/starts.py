@@ -1,4 +1,4 @@
-"""Starting labels from the data: a spectral embedding, then k-means++."""
+"""Starting labels: by k-means++ on a spectral embedding of the table, or from an earlier fit."""
 
 import numpy as np
 
@@ -17,6 +17,7 @@ PASSES = 5  # over the table: to the rows, to the columns, and so on back to the
 MOST_POINTS = 2000  # k-means places its centres on a sample this large
 LLOYD_STEPS = 2
 CONVINCING, ALIKE = 3, 1e-4  # once so many runs are within this share of the best, it is repeated
+LEAST_MEMBERSHIP = 1e-9  # stands for those that screening has set to 0
 DAMPING = 0.2  # of an average item's weight, added to each one's before it divides its scores
 
 
@@ -204,3 +205,24 @@ def _assign(points: Array, centres: Array, memberships: Array, work: Array) -> f
         for i in range(n):
             members[i] = labels[i] == k
     return total(nearest)
+
+
+@kernel
+def redrawn(memberships: Array, starts: int, stream: Array) -> Array:
+    """Starts (starts, g, n) near an optimum: labels drawn in proportion to memberships^(1/4).
+
+    Doubtful items hold each other in place, and a few that move together can find a higher peak.
+    """
+    g, n = memberships.shape
+    drawn, cumulative = zeros(starts * g * n).reshape(starts, g, n), np.empty(g)
+    for i in range(n):
+        whole = 0.0
+        for k in range(g):
+            whole += np.sqrt(np.sqrt(memberships[k, i] + LEAST_MEMBERSHIP))
+            cumulative[k] = whole
+        for start in range(starts):
+            level, label = uniform(stream) * whole, 0
+            for k in range(g - 1):
+                label += level > cumulative[k]
+            drawn[start, label, i] = 1
+    return drawn
