@@ -22,7 +22,7 @@ MOST_TRIALS = 200
 LEAST_FOR_UNITS = 8  # rows from which a column's own mean and spread can be estimated
 MOST_DENSE = 20_000_000  # cells up to which a sparse table may be filled in, for a Gaussian
 SKEWED = 3  # positive values whose range is under this factor are as well fitted by a Gaussian
-ROUNDED_ZEROS = 0.1
+ROUNDED_ZEROS, STRAY_ZEROS = 0.1, 0.02  # shares that make no heap: among counts, and elsewhere
 USED = 0.005  # the share of cells at the top of a scale, below which it is only a count's tail
 SAMPLED_CELLS, FEWEST_ROWS = 100_000, 200
 COARSE = 0.1  # of a column's spread: rounding finer than this does not matter
@@ -54,26 +54,31 @@ class Values(NamedTuple):
     high: float
     whole: bool
     zeros: float  # their share
+    exact_zeros: float  # the share of those that no rounding to whole numbers explains
     tops: float  # the share at the highest value
     observed: int
 
     @classmethod
     def of(cls, x: Any) -> "Values":
-        table = stored(x)
-        levels, low, high, whole = np.zeros(1 if table.zeros else 0), np.inf, -np.inf, True
-        observed = zeros = table.zeros
+        table, d = stored(x), x.shape[1]
+        levels, low, high = np.zeros(1 if table.zeros else 0), np.inf, -np.inf
+        observed = table.zeros
+        zeros, has_fractions = np.zeros(d), np.zeros(d, bool)  # by column; a sparse table's as one
         for _, part in table.parts():
             present = part[~np.isnan(part)]
             if levels.size <= MOST_LEVELS:
                 levels = np.union1d(levels, present)
             low, high = present.min(initial=low), present.max(initial=high)
-            whole = whole and np.array_equal(present, np.rint(present))
-            observed, zeros = observed + present.size, zeros + np.count_nonzero(present == 0)
+            has_fractions |= (np.floor(part) < part).any(0)
+            observed, zeros = observed + present.size, zeros + (part == 0).sum(0)
         if not observed:
             raise ValueError("every cell of the table is missing")
         low, high = min(low, levels[0]), max(high, levels[-1])
+        shares = (zeros + table.zeros) / observed / (d if issparse(x) else 1)
         tops = np.count_nonzero(table.values == high) / observed
-        return cls(levels[: MOST_LEVELS + 1], low, high, whole, zeros / observed, tops, observed)
+        zero_shares = shares.sum(), shares[has_fractions].sum()
+        whole = not has_fractions.any()
+        return cls(levels[: MOST_LEVELS + 1], low, high, whole, *zero_shares, tops, observed)
 
     def describe(self) -> str:
         if self.whole and self.low >= 0:
@@ -164,7 +169,8 @@ def _families(data: Data, values: Values) -> list[tuple[Family, bool]]:
     if values.low > 0 and values.high < 1 and not few:
         found += [(get_family("logitnormal"), True)]
     # A Gaussian has no place for a heap of zeros, unless they are merely rounded.
-    heaped = values.low == 0 and values.zeros > (ROUNDED_ZEROS if counts or few else 0)
+    is_heap = values.zeros > ROUNDED_ZEROS if counts or few else values.exact_zeros > STRAY_ZEROS
+    heaped = values.low == 0 and is_heap
     if not found or not (heaped or (issparse(data.x) and cells > MOST_DENSE)):
         found += [(get_family("gaussian"), True)]
     if few and cells >= 5 * values.levels.size and (values.zeros < 0.9 or values.low < 0):

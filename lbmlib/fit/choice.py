@@ -108,11 +108,10 @@ class Comparison:
         return sorted(by_kind.values(), key=self.icl, reverse=True)
 
     def drop_idle_recodings(self) -> None:
-        """A recoding goes on only if, with no groups, it does better than the first form."""
+        """Beside the first form of the table goes on only the one that is best with no groups."""
         forms = [type(one.data.recoding) for one in self.candidates]
-        ranked = [forms[index] for index in self.ranked()]
-        ahead = ranked[: ranked.index(forms[0]) + 1]
-        kept = [index for index, form in enumerate(forms) if form in ahead]
+        worthy = forms[0], forms[self.ranked()[0]]
+        kept = [index for index, form in enumerate(forms) if form in worthy]
         self.candidates = [self.candidates[index] for index in kept]
         self.estimates = [self.estimates[index] for index in kept]
 

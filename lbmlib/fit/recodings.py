@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from lbmlib.fit.candidates import MOST_DENSE, MOST_LEVELS, Candidate, Values, rounding, suited
+from lbmlib.fit.candidates import (
+    MOST_DENSE,
+    MOST_LEVELS,
+    STRAY_ZEROS,
+    Candidate,
+    Values,
+    rounding,
+    suited,
+)
 from lbmlib.inference.recoding import Recoding
 from lbmlib.inference.recoding.scales import Sizes
 from lbmlib.inference.recoding.spreads import Spreads
@@ -15,10 +23,7 @@ from lbmlib.inference.recoding.zeros import NonZeros
 from lbmlib.inference.regression.layering import unrounded
 from lbmlib.inference.regression.model import Data
 
-FEWEST_ZEROS, MOST_ZEROS = (
-    0.02,
-    0.9,
-)  # shares: past the second, weights tell little but by being there
+MOST_ZEROS = 0.9  # past this share, weights tell little but by being there
 HEAP = 3  # times as many zeros as the values next to them would suggest
 LEAST_CELLS = 5  # non-zero, for each row and column
 SAMPLE = 20_000  # cells in which a heap is looked for
@@ -42,7 +47,12 @@ def every_candidate(
     found = suited(data, values, effects)
     if are_few:
         return found
-    if _has_heap(x, values) and (others := _non_zeros(x, fit_pattern)):
+    if values.low == 0 and 0 < values.exact_zeros == values.zeros <= STRAY_ZEROS:
+        # A few zeros must not keep positive numbers from the families that have none.
+        hurdle = NonZeros.of(x)
+        others = recoded(x, hurdle, hurdle.log_factor(x) - x.shape[1] * np.log(x.shape[0]) / 2)
+        found += suited(others, Values.of(others.x), effects)
+    elif _has_heap(x, values) and (others := _non_zeros(x, fit_pattern)):
         hurdles = [one for one in suited(others, Values.of(others.x), effects) if one.robust]
         if values.low < 0:  # no family has a place for the heap
             return hurdles
@@ -50,7 +60,7 @@ def every_candidate(
     if values.low == 0 and not values.whole and (sizes := Sizes.of(x)):
         weights = recoded(x, sizes, sizes.log_factor(x) - sizes.column_charge)
         found += suited(weights, Values.of(weights.x), effects)
-    elif gaussians := [one for one in found if one.takes_row_units and one.data is data]:
+    if gaussians := [one for one in found if one.takes_row_units and one.data is data]:
         smooth = unrounded(x, rounding(x))
         for spreads in Spreads.each_of(smooth):
             rescaled = recoded(smooth, spreads, spreads.log_factor(smooth) - spreads.column_charge)
@@ -66,7 +76,7 @@ def _has_heap(x: Any, values: Values) -> bool:
     """Whether zeros stand apart from the other values, and leave enough of those to fit."""
     (n, d), is_signed = x.shape, values.low < 0
     enough = (1 - values.zeros) * values.observed > LEAST_CELLS * min(n, d) + max(n, d)
-    if not enough or values.zeros < FEWEST_ZEROS or (issparse(x) and n * d > MOST_DENSE):
+    if not enough or values.zeros <= STRAY_ZEROS or (issparse(x) and n * d > MOST_DENSE):
         return False
     if values.zeros > MOST_ZEROS and not is_signed:
         return False

@@ -20,13 +20,13 @@ class NonZeros(Recoding):
 
     name = "on the non-zero cells"
     meaning = (
-        "The table has a heap of zeros, whose places show no groups of rows. They count for no "
-        "block, so block means are those of the other cells."
+        "Zeros count for no block, since they are few or their places show no groups of rows. "
+        "Block means are those of the other cells."
     )
 
     @classmethod
-    def of(cls, x: Array) -> Self:
-        n, d = x.shape
+    def of(cls, x: Any) -> Self:
+        (n, d), x = x.shape, x.toarray() if issparse(x) else x
         shares = ((x == 0).sum(0) + 0.5) / ((~np.isnan(x)).sum(0) + 1)
         return cls(np.zeros(d), np.ones(d), np.ones(n), shares)
 
