@@ -90,10 +90,11 @@ class Comparison:
             id(one.data): one.data for one in candidates if isinstance(one.family, Gaussian)
         }
         steps = {key: rounding(data.x) for key, data in gaussian.items()}
-        self.candidates, self.estimates = candidates, []
+        self.candidates, self.blocks = candidates, []  # the estimates with no groups
         for data, family, effects, units, robust in candidates:
             own = steps[id(data)] if isinstance(family, Gaussian) else None
-            self.estimates.append(ungrouped(data, family, effects, units, own, robust))
+            self.blocks.append(ungrouped(data, family, effects, units, own, robust))
+        self.estimates = list(self.blocks)
         self.searched: set[int] = set()
 
     def icl(self, index: int) -> float:
@@ -113,7 +114,8 @@ class Comparison:
         worthy = forms[0], forms[self.ranked()[0]]
         kept = [index for index, form in enumerate(forms) if form in worthy]
         self.candidates = [self.candidates[index] for index in kept]
-        self.estimates = [self.estimates[index] for index in kept]
+        self.blocks = [self.blocks[index] for index in kept]
+        self.estimates = list(self.blocks)
 
     def offer(self, rows: Array, columns: Array, always: bool = False) -> None:
         """Each model that has not had its own search tries these memberships."""
@@ -147,7 +149,9 @@ class Comparison:
             own, candidate = self.estimates[index], self.candidates[index]
             limits = search.limits(candidate)
             if len(limits[0]) * len(limits[1]) > 1:
-                found = persevered(own, candidate.data, limits, search.rng, search.progress)
+                found = persevered(
+                    own, self.blocks[index], candidate.data, limits, search.rng, search.progress
+                )
                 self.estimates[index] = found
 
     def choice(self) -> Choice:

@@ -28,7 +28,7 @@ def misfit(result: Result, dataset: xr.Dataset) -> str:
     part, values = sample.taken_from(result.data), Values.of(result.data.x)
     own = Candidate(part, model.family, bool(model.effects))
     comparison = Comparison([own, *suited(part, values, None)])
-    blocks = list(comparison.estimates)
+    blocks = comparison.blocks
     comparison.offer(fit.rows[:, sample.rows], fit.columns[:, sample.columns], always=True)
 
     best, observed = comparison.ranked()[0], Values.of(part.x).observed

@@ -188,25 +188,29 @@ def searched(
 
 def persevered(
     estimate: Estimate,
+    block: Estimate,
     data: Data,
     ranges: list[range],
     rng: np.random.Generator,
     progress: Callable[[Trial], object],
 ) -> Estimate:
-    """The estimate after the further climbs that a rugged search needs."""
+    """The estimate after the further work that a rugged search needs. `block` is `ungrouped`."""
     model, fit, trials = estimate
     if not is_rugged(fit):
         return estimate
     cells = cells_of(model, data)
     aims = Aims(charge=partial(_charge, model, cells))
     found, trials = climbed_again(cells, ranges, fit, trials, rng, progress, aims)
-    best = Estimate.of(model, cells, found)
-    rivals = [] if found is fit else [found]
-    # Effects and constants suit the groups that they were fitted to, so a near miss may yet win.
-    for trial in sorted(trials, key=lambda trial: -trial.icl)[1 : 1 + NEAR_MISSES]:
-        if trial.icl > best.icl - NEAR_MISS and (model.has_predictor or model.family.estimated):
-            rivals.append(fit_variational(cells, trial.row_clusters, trial.column_clusters, rng))
-    estimates = [best, *(settled(model, data, rival) for rival in rivals)]
+    climbed = Estimate.of(model, cells, found)
+    estimates = [climbed] if found is fit else [climbed, settled(model, data, found)]
+    # Effects and constants suit the groups that they were fitted to, so a near miss may yet win:
+    # from this model, or from that of no groups.
+    ranked = sorted(trials, key=lambda trial: -trial.icl)[1 : 1 + NEAR_MISSES]
+    for g, m, _, value in ranked if model.has_predictor or model.family.estimated else ():
+        if value > climbed.icl - NEAR_MISS:
+            given = [range(g, g + 1), range(m, m + 1)]
+            estimates.append(settled(model, data, fit_variational(cells, g, m, rng)))
+            estimates.append(searched(block, data, given, rng, progress))
     return _beside(max(estimates, key=lambda one: one.icl), trials)
 
 
@@ -220,8 +224,11 @@ def filled_out(estimate: Estimate, data: Data, fewest: tuple[int, int]) -> Estim
 
 
 def _beside(best: Estimate, others: Iterable[Trial]) -> Estimate:
-    losers = [t for t in others if t[:2] != best.fit.theta.groups and t.icl < best.icl]
-    return best._replace(trials=sorted(losers + best.trials))
+    """The estimate, with the best of the other trials at each other (g, m) that it beats."""
+    ranked = sorted(others, key=lambda trial: trial.icl)
+    losers = {trial[:2]: trial for trial in ranked if trial.icl < best.icl}
+    own = max(best.trials, key=lambda trial: trial.icl)
+    return best._replace(trials=sorted((losers | {own[:2]: own}).values()))
 
 
 def _has_moved(before: Fit, after: Fit) -> bool:
