@@ -41,7 +41,10 @@ class Link:
             )
         self._alpha_ends = min([alphas[0], *wider]), max([alphas[-1], *wider])
         means = family.mean(alphas)
-        self.name, self.low, self.high = name, round(means[0], 6), round(means[-1], 6)
+        # The reach was found at other constants, so the least mean may lie well beyond it.
+        with np.errstate(all="ignore"):
+            least = np.fmin(means[0], family.mean(self._alpha_ends[0]))
+        self.name, self.low, self.high = name, round(float(least), 6), round(means[-1], 6)
         with np.errstate(all="ignore"):
             knots = self.of_mean(means)
         rising = np.isfinite(knots) & (knots > np.fmax.accumulate(np.append(-np.inf, knots[:-1])))

@@ -41,8 +41,8 @@ def about_model(fit: xr.Dataset) -> list[str]:
     groups = fit.sizes["row_group"], fit.sizes["column_group"]
     if rivals and (found := (rivals[0]["row_clusters"], rivals[0]["column_clusters"])) != groups:
         lines.append(
-            f"Beside the effects, only {found[0]} x {found[1]} groups can be told apart. The "
-            "others that were asked for split those by the size of their members' effects."
+            f"Only {found[0]} x {found[1]} groups can be told apart. The others that were asked "
+            "for merely split those into their higher and lower members."
         )
     if count := fit.sizes.get("outlier"):
         row, column = (fit[side].values[fit[f"outlier_{side}"][0]] for side in ("row", "column"))

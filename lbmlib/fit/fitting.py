@@ -78,16 +78,19 @@ def fit_table(table: Table, data: Data, request: Request) -> Result:
     if table.levels and (request.effects or data.has_terms):
         raise ValueError("words take no degree correction, covariates or offset")
     refuse_collinear(data, bool(request.effects))
+    is_plain = family is not None and _is_plain(family, data, request)
     with naming_cells(table):
-        if family and _is_plain(family, data, request):
+        if family and is_plain:
             estimate, values_are = _plain(family, data, request), ""
             rivals = [Rival.of(estimate, data)]
         else:
             (data, estimate, rivals), values_are = _chosen(table, data, request)
-    most = 0, 0
-    if estimate.model.effects or None in request.groups:
+    if estimate.model.effects or not is_plain:  # a plain fit drops a group that ends empty
         rows, columns = _ranges(request, estimate.model.family.size, table.values.shape)
         estimate = filled_out(estimate, data, (rows[0], columns[0]))
+    most = 0, 0
+    if None in request.groups:
+        rows, columns = _ranges(request, estimate.model.family.size, table.values.shape)
         most = (0 if request.groups[0] else rows[-1]), (0 if request.groups[1] else columns[-1])
     # Intervals come later, from a copy that the caller cannot change.
     table = replace(table, values=table.values.copy())

@@ -7,7 +7,8 @@ from lbmlib.families.categorical import Categorical
 from lbmlib.fit.candidates import Candidate, Values, suited
 from lbmlib.fit.choice import Comparison, Sample, describe
 from lbmlib.fit.fitting import Result
-from lbmlib.inference.regression.model import Data, Model
+from lbmlib.inference.regression.model import Data, Model, Outliers
+from lbmlib.inference.variational.search import Fit
 
 # Rivals are fitted only where one of these signs shows, since that takes longer than a small fit.
 MANY_BLOCKS, FEW_MEMBERS, SCATTER = 12, 5, 1.5
@@ -35,11 +36,20 @@ def misfit(result: Result, dataset: xr.Dataset) -> str:
     if comparison.icl(best) > comparison.icl(0) + MARGIN + GAIN_PER_CELL * observed:
         return _advice(comparison.estimates[best].model, part, "fits these same groups far better")
     plain, own_best = max(blocks, key=lambda one: one.icl), max(comparison.icl(0), blocks[0].icl)
+    if (aside := plain.model.outliers) and _in_stray_group(fit, sample, aside):
+        return _advice(plain.model, part, "keeps a few wild cells from taking a group of their own")
     # A sample's ICL is too hard on groups that were chosen from the whole table.
     can_tell = sample.is_whole and fit.theta.groups != (1, 1)
     if can_tell and plain.icl > own_best + MARGIN:
         return _advice(plain.model, part, "fits better with no groups at all")
     return ""
+
+
+def _in_stray_group(fit: Fit, sample: Sample, aside: Outliers) -> bool:
+    """Whether the row or the column of any of these cells is in a tiny group."""
+    places = sample.rows[aside.rows], sample.columns[aside.columns]
+    sides = zip(fit.labels, places, strict=True)
+    return any((np.bincount(z)[z[items]] < min(FEW_MEMBERS, z.size)).any() for z, items in sides)
 
 
 def _is_suspect(dataset: xr.Dataset) -> bool:

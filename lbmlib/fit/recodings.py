@@ -52,8 +52,8 @@ def every_candidate(
         hurdle = NonZeros.of(x)
         others = recoded(x, hurdle, hurdle.log_factor(x) - x.shape[1] * np.log(x.shape[0]) / 2)
         found += suited(others, Values.of(others.x), effects)
-    elif _has_heap(x, values) and (others := _non_zeros(x, fit_pattern)):
-        hurdles = [one for one in suited(others, Values.of(others.x), effects) if one.robust]
+    elif _has_heap(x, values) and (rest := _non_zeros(x, fit_pattern)):
+        hurdles = [one for one in suited(rest, Values.of(rest.x), effects) if one.robust]
         if values.low < 0:  # no family has a place for the heap
             return hurdles
         found += hurdles

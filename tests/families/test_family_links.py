@@ -69,3 +69,11 @@ def test_logitnormal_is_johnsons_bounded_law():
     assert family.log_density(x, alpha) == pytest.approx(law.logpdf(x))
     assert family.expected(0.3, 4.0) == pytest.approx(law.mean(), rel=1e-4)
     assert family.supports(np.array([0, 0.5, 1, 2])).tolist() == [False, True, False, False]
+
+
+@pytest.mark.parametrize("size", [1e-3, 1e4, 1e9])
+def test_a_link_holds_far_from_the_constants_that_it_was_derived_at(size):
+    link = get_family("negative_binomial").with_constants(successes=size).link
+    u = np.linspace(-8, 8, 500)
+    assert link.alpha(u) == pytest.approx(-np.log1p(size * np.exp(-u)), rel=1e-5)
+    assert link.slope(u).min() > 0

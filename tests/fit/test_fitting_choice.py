@@ -154,6 +154,13 @@ def test_a_family_that_plainly_does_not_fit_gets_no(x, family, corrected, mend):
     assert fit.trust == "no" and mend in fit.misfit
 
 
+def test_a_named_family_that_gives_one_wild_cell_a_group_is_told_the_mend():
+    x = np.random.default_rng(0).normal(np.kron([[0, 1], [1, 0]], np.ones((150, 20))))
+    x[3, 4] = 99
+    fit = LatentBlockModel(2, 2, "gaussian").fit(x).to_dataset()
+    assert fit.trust == "no" and "wild cells" in fit.misfit and "--family auto" in fit.misfit
+
+
 def test_a_right_family_with_many_groups_is_no_misfit():
     rng = np.random.default_rng(0)
     x = rng.poisson(rng.uniform(1, 20, (5, 4))[np.arange(N) % 5][:, np.arange(D) % 4])

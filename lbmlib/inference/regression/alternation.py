@@ -217,7 +217,7 @@ def persevered(
 def filled_out(estimate: Estimate, data: Data, fewest: tuple[int, int]) -> Estimate:
     """The estimate with the groups that were asked for, if it has lost some."""
     model, fit, trials = estimate
-    if not model.effects or all(np.greater_equal(fit.theta.groups, fewest)):
+    if all(np.greater_equal(fit.theta.groups, fewest)):
         return estimate
     cells = cells_of(model, data)
     return _beside(Estimate.of(model, cells, with_twins(model, cells, fit, fewest)), trials)

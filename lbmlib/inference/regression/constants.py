@@ -15,6 +15,7 @@ FIRST_STEP = 0.25  # in the log of a positive constant
 SPAN = 28.0  # and so far it may go in one search: a factor of 1e12
 # In that log. A longer one could leap from a slope to where rounding errors are the only relief.
 LONGEST_STRIDE = 2.0
+LARGEST_SIZE = 1e8  # in a law of counts: past it, log-gammas cancel to nothing but rounding
 MOST_STEPS = 80
 ENOUGH = 0.01  # nats: a search ends when it would gain less
 LARGEST_PER_CELL, LARGEST = 1e11, 1e15  # of log b
@@ -121,12 +122,15 @@ def _along(
     may_move = family.discrete and "ends" in family.definition
     is_whole = may_move and family.with_constants(**{name: start + 1}).support != family.support
 
+    is_size = is_positive and family.discrete and not is_whole
+    highest = max(math.log(LARGEST_SIZE / start), 0) if is_size else SPAN
+
     def at(position: float) -> OneParameterFamily:
         value = start * math.exp(position) if is_positive else start + position
         return family.with_constants(**{name: float(round(value)) if is_whole else value})
 
     def height(position: float) -> float:
-        too_far = is_positive and abs(position) > SPAN
+        too_far = is_positive and not -SPAN <= position <= highest
         return -math.inf if too_far else _guarded(objective, lambda: at(position))
 
     least_step = 0.2 / max(at(0).constants[name], 1) if is_whole else 1e-9

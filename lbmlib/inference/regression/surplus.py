@@ -1,4 +1,4 @@
-"""More groups were asked for than a model with effects can tell apart.
+"""More groups were asked for than the model can tell apart.
 
 The bound is then highest where a group has twins, and is flat in how they share its members. So
 the smaller twin may be no row's likeliest group, and be lost. Here twins share evenly, and each
@@ -19,9 +19,14 @@ LEANS = 0.2, 0.5, 1.0  # the share of a membership that goes by level: the least
 
 def with_twins(model: Model, cells: Cells, fit: Fit, groups: tuple[int, int]) -> Fit:
     """The fit with at least so many groups, if each can be given a member."""
-    for lean in LEANS if model.effects else ():
-        sides = zip((fit.rows, fit.columns), model.effects or (), groups, strict=True)
-        rows, columns = (_shared(own, effects.values, count, lean) for own, effects, count in sides)
+    if model.effects:
+        levels = [side.values for side in model.effects]
+    else:  # each item's mean of the first statistic
+        sums = [view.sums(np.ones(view.shape[1])) for view in (cells, cells.T)]
+        levels = [own[0] / np.maximum(own[-1], 1) for own in sums]
+    for lean in LEANS:
+        sides = zip((fit.rows, fit.columns), levels, groups, strict=True)
+        rows, columns = (_shared(*side, lean) for side in sides)
         if not (found := Fit.at(cells, rows, columns)).has_empty_group:
             return replace(found, iterations=fit.iterations, converged=fit.converged)
     return fit
