@@ -34,6 +34,7 @@ def line(name: str, resamples: int) -> str:
         t = matching(model.column_labels_, given.column_labels_)
         if (s.size, t.size) == groups:  # else a whole group was left out
             hits.append(covered(other, quantity, fit["mean"].values, np.ix_(s, t)))
+    hits = [one for one in hits if one is not None]  # else a rare category was left out
     doubts = ", ".join(name for name, grade in grades(Signs.of(fit)).items() if grade)
     figures = f"{np.mean(hits):.2f} | {np.mean(hits, 0).min():.2f}"
     at_these = given.fit(x).to_dataset().trust

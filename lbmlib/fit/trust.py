@@ -32,7 +32,8 @@ LIMITS = {
     "finer": (1.0, 2.5),
     "tiers": (2.5, 3.5),
 }
-TOO_FINE = {"gap", "drift", "doubt", "r_hat", "fewest_cells"}  # what more groups would make worse
+# These all call for fewer groups, so only the gravest of them is given as a reason.
+TOO_FINE = {"gap", "drift", "doubt", "r_hat", "fewest_cells"}
 
 
 class Verdict(NamedTuple):
@@ -66,8 +67,10 @@ def judged(fit: xr.Dataset) -> Verdict:
     signs = Signs.of(fit)
     found, graded = answer(signs), grades(signs)
     doubts = sorted(filter(graded.get, graded), key=lambda name: -graded[name])
-    reasons = _reasons(fit, signs, not TOO_FINE.isdisjoint(doubts)) if doubts else {}
-    return Verdict(found, HEADLINES[found], [reasons[name] for name in doubts])
+    too_fine = [name for name in doubts if name in TOO_FINE]
+    reasons = _reasons(fit, signs, bool(too_fine)) if doubts else {}
+    given = [reasons[name] for name in doubts if name not in too_fine[1:]]
+    return Verdict(found, HEADLINES[found], given)
 
 
 def verdict(fit: xr.Dataset) -> Verdict:
@@ -94,11 +97,13 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
     more = "Fit it again with --row-clusters {} --column-clusters {}".format(*finer(fit).groups)
     more += ", and see whether your conclusions stand"
     if is_too_fine:
-        more = "The table cannot place more groups surely, so quote a block only as an average"
+        more = "The table cannot place more groups surely, so quote each block as an average"
     # The default has tried other families and effects already.
     is_named, family = not attrs["values_are"], family_from_data(json.loads(fit.family_definition))
     takes_effects = is_named and family.link_name and "row_effect" not in fit
-    with_effects = ", or give each its own level with --degree-corrected" * bool(takes_effects)
+    with_effects = ", or give each row and column its own level with --degree-corrected" * bool(
+        takes_effects
+    )
     for_cells = "Fit it again with --family auto"
     if not is_named:
         for_cells = "If you know what else moves the cells, give it as --covariate or --offset"
@@ -110,7 +115,8 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
         "may be the average of two. To have the numbers chosen, leave out --row-clusters and "
         "--column-clusters.",
         "gap": f"No clear gap parts {gap_side} groups {pair}: they may be slices of one gradient. "
-        f"Join such {gap_side}s with {one_fewer(gap_side)}{with_effects}.",
+        f"Try {one_fewer(gap_side)}{with_effects}. If no gap shows then either, take the groups "
+        "for convenient cuts.",
         "drift": "Members of a group differ more than the model allows, and some may be in its "
         "neighbour. The intervals are widened for that, but only by a rough estimate. "
         f"{fewer}{with_effects}.",

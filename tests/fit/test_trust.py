@@ -47,7 +47,7 @@ def restless(planted, gap, seed=0):
 def test_a_restless_group_is_distrusted_where_it_meets_another(planted, gap, answer):
     fit = LatentBlockModel(2, 2, "gaussian").fit(restless(planted, gap)).to_dataset()
     assert fit.trust == answer and not fit.misfit
-    assert answer == "yes" or verdict(fit).reasons[0].endswith("with --degree-corrected.")
+    assert answer == "yes" or "with --degree-corrected." in verdict(fit).reasons[0]
 
 
 @pytest.mark.parametrize("turned", [False, True])
@@ -104,6 +104,7 @@ def test_the_advice_is_never_for_both_more_groups_and_fewer(planted):
     reasons = " ".join(judged(fit.assign_attrs(fewest_cells=5)).reasons)
     assert "fewer groups" in reasons and "signs of more groups" in reasons
     assert "--row-clusters 2" not in reasons
+    assert len(judged(fit.assign_attrs(fewest_cells=5, drift=9, r_hat=2)).reasons) == 2
 
 
 @pytest.mark.parametrize(
