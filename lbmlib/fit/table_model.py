@@ -10,7 +10,8 @@ from lbmlib.families import Family, FamilyLike, get_family
 from lbmlib.families.categorical import Categorical
 from lbmlib.fit.candidates import in_numbers_or_words
 from lbmlib.fit.covariates import with_terms
-from lbmlib.fit.fitting import Request, Result, fit_table
+from lbmlib.fit.fitting import Result, fit_table
+from lbmlib.fit.request import Request
 from lbmlib.fit.tables import Table, as_table
 from lbmlib.io.files import PathLike, write_text
 

@@ -161,6 +161,13 @@ def test_a_named_family_that_gives_one_wild_cell_a_group_is_told_the_mend():
     assert fit.trust == "no" and "wild cells" in fit.misfit and "--family auto" in fit.misfit
 
 
+def test_one_wild_cell_does_not_hide_groups_that_are_worth_more():
+    z = np.arange(300) % 2
+    x = np.random.default_rng(0).normal(2.0 * (z[:, None] == np.arange(40) % 2))
+    x[3, 4] = 99
+    assert adjusted_rand_score(z, LatentBlockModel(2, 2, "gaussian").fit(x).row_labels_) > 0.98
+
+
 def test_a_right_family_with_many_groups_is_no_misfit():
     rng = np.random.default_rng(0)
     x = rng.poisson(rng.uniform(1, 20, (5, 4))[np.arange(N) % 5][:, np.arange(D) % 4])
