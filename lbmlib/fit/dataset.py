@@ -54,7 +54,7 @@ def to_dataset(result: Result) -> xr.Dataset:
     variables = estimate_variables(own, population) | draw_variables(posterior)
     variables |= _block_variables(result, own, spread) | _search_variables(result)
     attributes = _about_the_fit(result, cells) | _about_the_intervals(found, posterior)
-    for index, (members, stable) in enumerate(zip(sides, stability(cells, fit), strict=True)):
+    for index, (members, stable) in enumerate(zip(sides, stability(result, cells), strict=True)):
         variables |= _side_variables(result, cells, members, index)
         attributes |= _about_a_side(found, members, index) | {f"{SIDES[index]}_stability": stable}
     # At once, since each later assignment copies the whole dataset.

@@ -44,7 +44,7 @@ class Table:
     def describe(self) -> str:
         """Say what was read: shape, names, missing cells and every decision made."""
         dense = isinstance(self.values, np.ndarray)
-        missing = np.isnan(self.values if dense else self.values.data).sum()
+        missing = np.count_nonzero(np.isnan(self.values if dense else self.values.data))
         rows, columns = self.values.shape
         shape = f"Read {rows} rows x {columns} columns{'' if dense else ' (sparse)'}."
         lines = [shape, f"Row names: {preview(self.row_names)}."]
