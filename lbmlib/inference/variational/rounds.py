@@ -39,9 +39,11 @@ class Rounds:
         self.terms = race.screening(cells)
 
     def best(self, known: Optimum | None) -> Optimum:
-        """The best of the rounds, and of its neighbours."""
+        """The best of the rounds and, unless the starts were unanimous, of its neighbours."""
         best, unanimous = self._rounds([known] if known else [])
-        if self.g + self.m >= MANY_GROUPS and not unanimous:
+        if unanimous:
+            return best
+        if self.g + self.m >= MANY_GROUPS:
             for _ in range(RETRIES):
                 best = self._escape(best, shaken=True)
         is_small = math.prod(self.cells.shape) <= SMALL
