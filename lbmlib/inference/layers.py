@@ -1,7 +1,7 @@
 """A table as a few n x d matrices L_1, ..., L_R, of which estimators need only weighted sums."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -80,24 +80,42 @@ class Layers:
 
     def row_sums(self, columns: Array) -> Array:
         """sum_j columns[p, j] L_r[i, j], from weights (P, d): (P, R, n)."""
-        sums = np.zeros((len(columns), self.count, self.shape[0]))
-        sums[:, -len(self.left) :] = (columns @ self.right.T @ self.left).swapaxes(0, 1)
-
-        def add(part: slice, layers: list[Array]) -> None:
-            for r, layer in enumerate(layers):
-                sums[:, r, part] += columns @ self.table.matrix(layer).T
-
-        self._each(add)
+        sums = self._low_rank_row_sums(columns)
+        self._each(partial(self._add_row_sums, sums, columns))
         return sums
 
     def column_sums(self, rows: Array) -> Array:
         """sum_i rows[p, i] L_r[i, j], from weights (P, n): (P, R, d)."""
+        sums = self._low_rank_column_sums(rows)
+        for part in self.parts():
+            self._add_column_sums(sums, rows, *part)
+        return sums
+
+    def both_sums(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+        """`row_sums` and `column_sums`, for which a large table's layers are made only once."""
+        of_rows, of_columns = self._low_rank_row_sums(columns), self._low_rank_column_sums(rows)
+        for part in self.parts():
+            self._add_row_sums(of_rows, columns, *part)
+            self._add_column_sums(of_columns, rows, *part)
+        return of_rows, of_columns
+
+    def _low_rank_row_sums(self, columns: Array) -> Array:
+        sums = np.zeros((len(columns), self.count, self.shape[0]))
+        sums[:, -len(self.left) :] = (columns @ self.right.T @ self.left).swapaxes(0, 1)
+        return sums
+
+    def _low_rank_column_sums(self, rows: Array) -> Array:
         sums = np.zeros((len(rows), self.count, self.shape[1]))
         sums[:, -len(self.left) :] = (self.left @ rows.T).transpose(2, 0, 1) @ self.right
-        for part, layers in self.parts():
-            for r, layer in enumerate(layers):
-                sums[:, r] += rows[:, part] @ self.table.matrix(layer)
         return sums
+
+    def _add_row_sums(self, sums: Array, columns: Array, part: slice, layers: list[Array]) -> None:
+        for r, layer in enumerate(layers):
+            sums[:, r, part] += columns @ self.table.matrix(layer).T
+
+    def _add_column_sums(self, sums: Array, rows: Array, part: slice, layers: list[Array]) -> None:
+        for r, layer in enumerate(layers):
+            sums[:, r] += rows[:, part] @ self.table.matrix(layer)
 
     def gram(self, rows: Array, columns: Array) -> Array:
         """sum_ij rows[k, i] columns[l, j] L_r[i, j] L_s[i, j]: (g, m, R, R)."""
@@ -128,6 +146,9 @@ class Transposed:
     @property
     def packed(self) -> Packed:
         return self.T.packed.T
+
+    def both_sums(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+        return self.T.both_sums(columns, rows)[::-1]
 
     def gram(self, rows: Array, columns: Array) -> Array:
         return self.T.gram(columns, rows).swapaxes(0, 1)

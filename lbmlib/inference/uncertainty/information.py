@@ -34,7 +34,7 @@ class Moments(NamedTuple):
     @classmethod
     def at(cls, cells: Cells, fit: Fit) -> Self:
         alpha, rows, columns = fit.theta.alpha, fit.rows, fit.columns
-        row_sums, column_sums = cells.layers.row_sums(columns), cells.layers.column_sums(rows)
+        row_sums, column_sums = cells.layers.both_sums(rows, columns)
         totals = block_totals(rows, row_sums)
         totals[..., -1] = np.maximum(np.abs(totals[..., -1]), LEAST_CELLS)
         slopes, per_layer = cells.scoring.slopes(alpha), cells.scoring.information(alpha)

@@ -80,10 +80,11 @@ def ascend(cells: Cells, rows: Array, columns: Array, most_iterations: int) -> O
 
     It starts from sums in double precision, so only their small changes are ever rounded.
     """
+    row_sums, column_sums = cells.layers.both_sums(rows, columns)
     starts = in_order(
         cells,
-        Start(np.array(rows[None], float, order="C"), cells.layers.row_sums(columns)),
-        Start(np.array(columns[None], float, order="C"), cells.layers.column_sums(rows)),
+        Start(np.array(rows[None], float, order="C"), row_sums),
+        Start(np.array(columns[None], float, order="C"), column_sums),
     )
     terms = Terms(1e-7 * sum(cells.shape), most_iterations, FLOOR, 0.0)
     return leaving(cells, run(upright(cells), cells.scoring.rule(), *starts, terms))
