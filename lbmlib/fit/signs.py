@@ -1,5 +1,6 @@
 """The numbers of a fit that bear on whether its intervals hold."""
 
+import json
 import math
 from typing import NamedTuple, Self
 
@@ -10,7 +11,9 @@ from lbmlib.fit.draws import SIDES
 from lbmlib.fit.explanation import at_limit
 
 FEW_CELLS = 1500  # under which a search often misses even plain groups
-SELECTED = 2.0  # nats of a gap that are put down to the search, which keeps a split that looks good
+SELECTED = 1.0  # nats of a gap that are put down to the search, which keeps a split that looks good
+HIDING = 2.0  # times a doubt counts after a search: where groups barely show, fainter ones do not
+CLOSE = 20.0  # nats of ICL, about what it charges faint groups for their uncertain labels
 
 
 class Signs(NamedTuple):
@@ -23,6 +26,7 @@ class Signs(NamedTuple):
     dispersion: float
     fewest_cells: float  # in a block
     undivided: bool  # a search left one side of a small table whole
+    absorbed: bool  # effects were chosen, but groups in their place fit nearly as well
     emptied: bool  # there are fewer groups than were asked for
     misfit: bool
     at_limit: bool
@@ -35,7 +39,7 @@ class Signs(NamedTuple):
         groups = np.array([sizes[f"{side}_group"] for side in SIDES])
         is_searched = np.array(attrs["most_groups"]) > 1
         return cls(
-            doubt=max(attrs[f"{side}_doubt"] for side in SIDES),
+            doubt=max(doubts(fit).values()),
             gap=min(gaps(fit).values()),
             drift=attrs["drift"],
             finer=finer(fit).evidence,
@@ -44,6 +48,7 @@ class Signs(NamedTuple):
             dispersion=attrs["pooled_dispersion"],
             fewest_cells=attrs["fewest_cells"],
             undivided=bool((groups[is_searched] == 1).any()) and cells < FEW_CELLS,
+            absorbed=_is_absorbed(fit),
             emptied=bool((groups < attrs["given_groups"]).any()),
             misfit=bool(attrs["misfit"]),
             at_limit=bool(at_limit(fit)),
@@ -57,6 +62,25 @@ def gaps(fit: xr.Dataset) -> dict[str, float]:
         side: fit.attrs[f"{side}_gap"] - SELECTED * (most > 1)
         for side, most in zip(SIDES, fit.attrs["most_groups"], strict=True)
     }
+
+
+def doubts(fit: xr.Dataset) -> dict[str, float]:
+    """The doubt of the least sure group on each side."""
+    return {
+        side: fit.attrs[f"{side}_doubt"] * (HIDING if most > 1 else 1)
+        for side, most in zip(SIDES, fit.attrs["most_groups"], strict=True)
+    }
+
+
+def _is_absorbed(fit: xr.Dataset) -> bool:
+    """Faint groups that differ mostly in level look like effects, which ICL charges less for."""
+    own, *rivals = json.loads(fit.attrs["candidates"])
+    blocks = fit.sizes["row_group"] * fit.sizes["column_group"]
+    return own["effects"] and any(
+        blocks == 1 or rival["row_clusters"] * rival["column_clusters"] > blocks
+        for rival in rivals
+        if not rival["effects"] and rival["icl"] > own["icl"] - CLOSE
+    )
 
 
 class Finer(NamedTuple):

@@ -12,7 +12,7 @@ import xarray as xr
 from lbmlib.families.catalogue import family_from_data
 from lbmlib.fit.draws import SIDES
 from lbmlib.fit.explanation import at_limit
-from lbmlib.fit.signs import Signs, finer, gaps
+from lbmlib.fit.signs import Signs, doubts, finer, gaps
 from lbmlib.inference.uncertainty.wider import MOST_DRIFT
 
 HEADLINES = {
@@ -23,7 +23,7 @@ HEADLINES = {
 YES, ROUGHLY, NO = range(3)
 # For each sign, where "roughly" begins and where "no" does. A falling pair is passed from above.
 LIMITS = {
-    "gap": (3.0, 2.0),
+    "gap": (2.0, 1.0),
     "drift": (2.0, MOST_DRIFT),
     "doubt": (0.15, 0.3),
     "r_hat": (1.1, 1.5),
@@ -49,6 +49,7 @@ def grades(signs: Signs) -> dict[str, int]:
         "at_limit": ROUGHLY * signs.at_limit,
         "converged": NO * (not signs.converged),
         "emptied": NO * signs.emptied,
+        "absorbed": NO * signs.absorbed,
         "undivided": NO * signs.undivided,
         **{name: _grade(getattr(signs, name), limits) for name, limits in LIMITS.items()},
     }
@@ -66,10 +67,10 @@ def answer(signs: Signs) -> str:
 def judged(fit: xr.Dataset) -> Verdict:
     signs = Signs.of(fit)
     found, graded = answer(signs), grades(signs)
-    doubts = sorted(filter(graded.get, graded), key=lambda name: -graded[name])
-    too_fine = [name for name in doubts if name in TOO_FINE]
-    reasons = _reasons(fit, signs, bool(too_fine)) if doubts else {}
-    given = [reasons[name] for name in doubts if name not in too_fine[1:]]
+    failed = sorted(filter(graded.get, graded), key=lambda name: -graded[name])
+    too_fine = [name for name in failed if name in TOO_FINE]
+    reasons = _reasons(fit, signs, bool(too_fine)) if failed else {}
+    given = [reasons[name] for name in failed if name not in too_fine[1:]]
     return Verdict(found, HEADLINES[found], given)
 
 
@@ -85,7 +86,7 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
     reason contradicts."""
     attrs, sizes = fit.attrs, fit.sizes
     gap_side = min(SIDES, key=gaps(fit).__getitem__)
-    doubt_side = max(SIDES, key=lambda side: attrs[f"{side}_doubt"])
+    doubt_side = max(SIDES, key=doubts(fit).__getitem__)
     tiers_side = max(SIDES, key=lambda side: attrs[f"{side}_tiers"])
     other_side = SIDES[doubt_side == "row"]
     pair = " and ".join(map(str, attrs[f"{gap_side}_gap_groups"]))
@@ -120,8 +121,8 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
         "drift": "Members of a group differ more than the model allows, and some may be in its "
         "neighbour. The intervals are widened for that, but only by a rough estimate. "
         f"{fewer}{with_effects}.",
-        "doubt": f"About {signs.doubt:.0%} of one {doubt_side} group may belong in another. "
-        f"Ask for {one_fewer(doubt_side)}, or gather more {other_side}s.",
+        "doubt": f"About {attrs[f'{doubt_side}_doubt']:.0%} of one {doubt_side} group may belong "
+        f"in another. Ask for {one_fewer(doubt_side)}, or gather more {other_side}s.",
         "r_hat": "The table can be grouped in more than one way, and the runs of the sampler did "
         f"not agree (R-hat {signs.r_hat:.2f}, where 1 is agreement). {fewer}.",
         "fewest_cells": f"One block rests on about {signs.fewest_cells:.0f} cells. {fewer}.",
@@ -131,6 +132,9 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
         f"and its interval is then for neither. {more}.",
         "tiers": f"The {tiers_side}s of one group fall into a high and a low tier, which its "
         "blocks average. To have levels make groups too, fit it with --no-degree-corrected.",
+        "absorbed": "Groups that differ in level fit nearly as well as a level for each row and "
+        "column, so a block may be the average of such groups. To see them, fit it with "
+        "--no-degree-corrected.",
         "undivided": "One side shows no groups, but a table this small can hide some. "
         "Quote a block only as an average, or gather more rows and columns.",
     }

@@ -62,9 +62,9 @@ def test_slices_of_a_gradient_are_named(planted, turned):
 
 def test_a_search_needs_a_clearer_gap(planted):
     x, *_ = planted("poisson", [[1, 6], [5, 2]])
-    for groups, answer in (2, "yes"), (None, "no"):
+    for groups, answer in (2, "yes"), (None, "roughly"):
         fit = LatentBlockModel(groups, groups, "poisson").fit(x).to_dataset()
-        assert judged(fit.assign_attrs(row_gap=3.5)).answer == answer
+        assert judged(fit.assign_attrs(row_gap=2.5)).answer == answer
 
 
 def test_groups_that_icl_merges_are_suspected(planted):
@@ -119,3 +119,19 @@ def test_each_reason_ends_in_a_step_that_the_fit_can_take(planted, family, effec
     named = set(re.findall(r"--[a-z-]+", " ".join(reasons.values())))
     assert ("--degree-corrected" in named) == (family == "bernoulli" and not effects)
     assert ("--family" in named) == (family != "auto")
+
+
+def test_faint_groups_that_the_default_takes_for_effects_are_suspected(planted):
+    fits = [
+        LatentBlockModel().fit(planted("bernoulli", MEANS, 40, 40, seed, **SHARES)[0]).to_dataset()
+        for seed in range(4)
+    ]
+    absorbed = [fit for fit in fits if "row_effect" in fit]
+    assert absorbed and all("--no-degree-corrected" in fit.trust_reasons for fit in absorbed)
+
+
+def test_a_search_needs_surer_labels(planted):
+    x, *_ = planted("poisson", [[1, 6], [5, 2]])
+    for groups, answer in (2, "yes"), (None, "roughly"):
+        fit = LatentBlockModel(groups, groups, "poisson").fit(x).to_dataset()
+        assert judged(fit.assign_attrs(column_doubt=0.1)).answer == answer

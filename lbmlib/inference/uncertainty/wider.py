@@ -20,6 +20,8 @@ from lbmlib.inference.uncertainty.scatter import POOLED_ITEMS, STUDENT, group_va
 from lbmlib.inference.variational.search import Fit
 
 MOST_DRIFT = 3.0  # standard errors that are added to a block: past that it is mere guessing
+PARALLEL = 0.9  # a cosine
+LEVELS_DIFFER = 2.0  # nats: the odds beforehand that a gradient is one of levels, not of patterns
 
 
 class Gap(NamedTuple):
@@ -37,67 +39,86 @@ class _Side(NamedTuple):
     """The blocks as the rows see them. For the columns, g and m are exchanged."""
 
     memberships: Array  # (g, n)
+    labels: Array  # (n,)
     sums: Array  # (m, R, n)
     alpha: Array  # (g, m, ...)
     scores: Array  # from sums to a block's whitened score: (g, m, size, R)
     roots: Array  # from that score to its alpha: (g, m, size, size)
+    whiteners: Array  # and back
     weights: Array  # (g, m)
     positions: Array  # in theta: (g, m, size)
+
+    @property
+    def level(self) -> Array:
+        """The unit vectors (g, m, size) along which a row's scores move if all its cells shift."""
+        first = self.whiteners[..., 0] / np.linalg.norm(self.whiteners[..., 0], axis=-1)[..., None]
+        return first * np.sqrt(self.weights / self.weights.sum(1, keepdims=True))[..., None]
 
 
 def wider(cells: Cells, fit: Fit, moments: Moments, spread: Uncertainty) -> Wider:
     blocks = Whitened.of(moments, cells.family, fit.theta.alpha)
     scores = blocks.of_scores @ moments.slopes * blocks.regular[..., None, None]
-    positions = fit.theta.layout.blocks
-    by_block = fit.theta.alpha, scores, blocks.roots, blocks.weights, positions
-    sides = (
-        _Side(fit.rows, moments.row_sums, *by_block),
-        _Side(fit.columns, moments.column_sums, *(own.swapaxes(0, 1) for own in by_block)),
-    )
-    level = _level(sides[0], spread.widened) + _level(sides[1], spread.widened)
-    of_rows, row_gap = _drift(cells, sides[0], fit.labels[0])
-    of_columns, column_gap = _drift(cells, sides[1], fit.labels[1])
+    roots = blocks.roots, np.linalg.pinv(blocks.roots, hermitian=True)
+    by_block = fit.theta.alpha, scores, *roots, blocks.weights, fit.theta.layout.blocks
+    turned = (own.swapaxes(0, 1) for own in by_block)
+    rows = _Side(fit.rows, fit.labels[0], moments.row_sums, *by_block)
+    columns = _Side(fit.columns, fit.labels[1], moments.column_sums, *turned)
+
+    level = _level(rows, spread.widened) + _level(columns, spread.widened)
+    (of_rows, row_gap), (of_columns, column_gap) = _drift(cells, rows), _drift(cells, columns)
     # A rival's own estimate is in doubt too, by about as much as it moves the block.
     drift = 2 * (of_rows + of_columns)
-    moves = np.sqrt(drift.diagonal() / ((spread.robust + level).diagonal().clip(0) + 1e-300))
+    variances = (spread.robust + level).diagonal().clip(0) + 1e-300
+    moves = np.sqrt(drift.diagonal() / variances)
     kept = MOST_DRIFT / np.maximum(moves, MOST_DRIFT)
-    added = level + drift * np.outer(kept, kept)
-    spread = spread._replace(widened=spread.widened + added, robust=spread.robust + added)
+    drift *= np.outer(kept, kept)
+    # `widened` stretches the sampler's draws, which are already wider for uncertain labels.
+    sure = np.sqrt((spread.widened + level).diagonal().clip(0) / variances).clip(max=1)
+    widened = spread.widened + level + drift * np.outer(sure, sure)
+    spread = spread._replace(widened=widened, robust=spread.robust + level + drift)
     return Wider(spread, float(moves.max()), [row_gap, column_gap])
 
 
 def _level(side: _Side, known: Array) -> Array:
     """What the covariance `known` (P, P) lacks along each group's level.
 
-    A row's level score is v . u, for its whitened scores u and the unit vector v along which they
-    move if all its cells shift alike. Its squares sum to about 1 over a group, under the model.
+    A row's level score is v . u, for its whitened scores u and the unit vector v of `side.level`.
+    Under the model, its squares sum to about 1 over a group.
     """
-    whiteners = np.linalg.inv(side.roots)
-    v = whiteners[..., 0] / np.linalg.norm(whiteners[..., 0], axis=-1, keepdims=True)
-    v *= np.sqrt(side.weights / side.weights.sum(1, keepdims=True))[..., None]
+    v, sizes = side.level, side.memberships.sum(1)
     levels = np.tensordot(np.einsum("kls,klsr->klr", v, side.scores), side.sums)
-    sizes = side.memberships.sum(1)
     seen = group_variances(sizes * (side.memberships * levels**2).sum(1), sizes)
 
     lacking = np.zeros_like(known)
     for k, at in enumerate(side.positions.reshape(len(v), -1)):
-        reading, moving = ((own[k] @ v[k, ..., None]).ravel() for own in (whiteners, side.roots))
+        # From alpha to the level score, and back.
+        reading = (side.whiteners[k] @ v[k, ..., None]).ravel()
+        moving = (side.roots[k] @ v[k, ..., None]).ravel()
         excess = max(seen[k] - reading @ known[np.ix_(at, at)] @ reading, 0)
         student = 1 + STUDENT / (sizes[k] - 1 + POOLED_ITEMS)
         lacking[np.ix_(at, at)] = student * excess * np.outer(moving, moving)
     return lacking
 
 
-def _drift(cells: Cells, side: _Side, labels: Array) -> tuple[Array, Gap]:
+def _drift(cells: Cells, side: _Side) -> tuple[Array, Gap]:
     """E b b' (P, P), summed over the closest pairs, and the weakest of their gaps."""
     size = side.positions.max() + 1
     drift, gaps = np.zeros((size, size)), [Gap(np.inf, [0, 0])]
     scores = np.tensordot(cells.scoring.coefficients(side.alpha), side.sums)
-    for pair in closest_pairs(scores, labels):
+    for pair in closest_pairs(scores, side.labels):
         found = rivals(cells, side.memberships[pair], side.sums)
         totals = found.sums * side.memberships[pair].sum(1)[:, None, None]
         moves = np.einsum("klsr,jklr->jkls", side.roots[pair] @ side.scores[pair], totals)
         moves, at = moves.reshape(len(moves), -1), side.positions[pair].ravel()
         drift[np.ix_(at, at)] += moves.T * found.chances @ moves
-        gaps.append(Gap(found.gap, pair))
+        gaps.append(Gap(found.gap - LEVELS_DIFFER * _are_parallel(side, pair), pair))
     return drift, min(gaps)
+
+
+def _are_parallel(side: _Side, pair: list[int]) -> bool:
+    """Whether two groups differ in level, and in little else."""
+    step = np.diff(side.alpha[pair], axis=0).reshape(*side.positions.shape[1:], 1)
+    whitened = (side.whiteners[pair] @ step)[..., 0]
+    lengths = np.linalg.norm(whitened, axis=(1, 2)) + 1e-300
+    cosines = (whitened * side.level[pair]).sum((1, 2)) / lengths
+    return bool(abs(cosines.mean()) > PARALLEL)

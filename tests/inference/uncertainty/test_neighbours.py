@@ -61,7 +61,7 @@ def test_one_cloud_seldom_shows_a_gap(width):
         y, cells, _ = table([0], [width], [60], seed)
         fit = polish(cells, 1.0 * np.array([y < 0, y >= 0]), np.ones((1, D)))
         gaps.append(wider(cells, fit, Moments.at(cells, fit), uncertainty(cells, fit)).gaps[0][0])
-    assert np.sort(gaps)[-3] < 3
+    assert np.sort(gaps)[-3] < 1
 
 
 def test_pooling_rows_changes_little(monkeypatch):
