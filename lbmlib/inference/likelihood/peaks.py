@@ -11,7 +11,8 @@ from lbmlib.inference.packed import Packed, rough_sums
 from lbmlib.inference.steps import e_step
 from lbmlib.inference.vectors import copy, labels_of, total, zeros
 
-MOST_STEPS = 12
+MOST_STEPS, MOST_SOFT_STEPS = 12, 100  # on labels, and on memberships
+STILL = 0.005  # a step that ends the latter. Paths to one peak that stop sooner pass for several
 DEPTH = 20.0  # nats below the highest peak, past which one gets no guide
 HOPELESS = 3 * DEPTH  # a start this far below is not followed
 SAME = 0.25  # guides that differ by less in every membership are one
@@ -52,10 +53,10 @@ def guides_from(table: Packed, point: Point, starts: Array) -> Array:
     """The distinct mean-field posteriors (count, m, d) that starts, the best first, lead to."""
     guides, count, highest = np.empty(starts.shape), 0, -np.inf
     for columns in starts:
-        for _ in range(MOST_STEPS):
+        for _ in range(MOST_SOFT_STEPS):
             before = columns
             height, columns = _update(table, point, before, highest - HOPELESS)
-            if _distance(before, columns) < SAME / 10:
+            if _distance(before, columns) < STILL:
                 break
         is_new = height >= highest - DEPTH or not count
         for other in range(count):
