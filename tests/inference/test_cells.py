@@ -40,6 +40,9 @@ def assert_has_layers(layers, matrices):
         assert_allclose(
             side.row_sums(columns), np.einsum("sij,lj->lsi", table, columns), atol=1e-10
         )
+        of_rows, of_columns = side.both_sums(rows, columns)
+        assert_allclose(of_rows, np.einsum("sij,lj->lsi", table, columns), atol=1e-10)
+        assert_allclose(of_columns, np.einsum("sij,ki->ksj", table, rows), atol=1e-10)
         expected = np.einsum("ki,lj,sij,tij->klst", rows, columns, table, table)
         assert_allclose(side.gram(rows, columns), expected, atol=1e-8)
 

@@ -13,12 +13,10 @@ from lbmlib.inference.rule import Rule, maximise
 from lbmlib.inference.steps import totals_of
 from lbmlib.inference.streams import bell, gumbel, stream_of
 from lbmlib.inference.variational.buds import buds
-from lbmlib.inference.variational.residuals import cell_slopes, residuals_of
-from lbmlib.inference.variational.starts import singular_vectors
+from lbmlib.inference.variational.residuals import residuals_of
 from lbmlib.inference.vectors import add_multiple, argmax, copy, dot, labels_of, total, zeros
 
 PAIRS = 2
-STEEPNESS = 8.0  # the power of its size in a group's chance of a crossed swap
 HIDDEN_GAIN = 20.0  # nats that a small group inside a large one may be worth, unseen on any axis
 SHAKING = 4.0  # nats of noise in a shaken move's gain or loss
 STEADINESS = 1.5  # how far a random tilt must go to carry an item to the other half
@@ -29,7 +27,6 @@ class Prospects(NamedTuple):
 
     rows: Array  # (g, n)
     labels: Array
-    totals: Array  # (g, m, R)
     residuals: Array  # (m size, n): each row's scores, standardised within its own group
     halves: Array  # (g, n): the part of each group on one side of its first principal axis
     split_gains: Array  # (g,)
@@ -88,8 +85,7 @@ def prospects_of(table: Packed, rule: Rule, rows: Array, columns: Array) -> Pros
         gains[k] = (dot(scores, scores) - total(rows[k])) / 2
         for i in range(n):
             halves[k, i] = rows[k, i] * (scores[i] > 0)
-    losses = _merge_losses(rule, rows, totals)
-    return Prospects(rows, labels, totals, residuals, halves, gains, losses)
+    return Prospects(rows, labels, residuals, halves, gains, _merge_losses(rule, rows, totals))
 
 
 @maker
@@ -118,7 +114,7 @@ def _merge_losses(rule: Rule, rows: Array, totals: Array) -> Array:
 @leaf
 def shake(prospects: Prospects, stream: Array) -> None:
     """Adds noise to the moves' worth, and tilts their axes, so that another try makes others."""
-    rows, _, _, residuals, halves, gains, losses = prospects
+    rows, _, residuals, halves, gains, losses = prospects
     for k in range(len(rows)):
         scores = halves[k]
         for i in range(scores.size):
@@ -173,45 +169,6 @@ def swaps(prospects: Prospects, count: int, stream: Array) -> Array:
             _move(rows, groups[index], parts[index], pair // g, pair % g, starts[made])
             made += 1
     return starts[:made]
-
-
-def crossed(
-    table: Packed, rule: Rule, of_rows: Prospects, of_columns: Prospects, stream: Array
-) -> tuple[Array, Array]:
-    """A swap on both sides at once: memberships (1, g, n) and (1, m, d).
-
-    A block can hide a chequerboard, which no row's sum shows until the columns are split, and no
-    column's until the rows are. The block's leading singular vectors show it.
-    """
-    k, l = _large_group(of_rows.rows, stream), _large_group(of_columns.rows, stream)
-    slopes = cell_slopes(rule, of_rows.totals[k, l])
-    left, right = singular_vectors(table, slopes, of_rows.rows[k], of_columns.rows[l], 1, stream)
-    return _swap_along(of_rows, k, left[0]), _swap_along(of_columns, l, right[0])
-
-
-@leaf
-def _large_group(rows: Array, stream: Array) -> int:
-    """Drawn with chances that rise steeply with the size: a merged group is usually the largest."""
-    best, top = 0, -np.inf
-    for k in range(len(rows)):
-        score = STEEPNESS * np.log(total(rows[k])) + gumbel(stream)
-        best, top = (k, score) if score > top else (best, top)
-    return best
-
-
-@kernel
-def _swap_along(prospects: Prospects, group: int, scores: Array) -> Array:
-    """The group is split by the sign of `scores`, and the cheapest merge makes room."""
-    rows, losses, (g, n) = prospects.rows, prospects.merge_losses, prospects.rows.shape
-    kept, freed = 0, g - 1
-    for k in range(g):
-        for other in range(g):
-            kept, freed = (k, other) if losses[k, other] < losses[kept, freed] else (kept, freed)
-    part, start = np.empty(n), np.empty((1, g, n))
-    for i in range(n):
-        part[i] = rows[group, i] * (scores[i] > 0)
-    _move(rows, group, part, kept, freed, start[0])
-    return start
 
 
 @inner

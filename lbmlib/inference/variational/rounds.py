@@ -11,7 +11,8 @@ from lbmlib.inference.steps import entropy
 from lbmlib.inference.streams import stream_of
 from lbmlib.inference.variational import race
 from lbmlib.inference.variational.ascent import Start
-from lbmlib.inference.variational.moves import crossed, prospects_of, shake, swaps
+from lbmlib.inference.variational.crossing import crossed
+from lbmlib.inference.variational.moves import prospects_of, shake, swaps
 from lbmlib.inference.variational.race import MARGIN, NEAR, NO_SUMS, PATIENCE, UNKNOWN, Optimum
 from lbmlib.inference.variational.starts import embed, k_means, rank_of, redrawn
 
@@ -107,5 +108,7 @@ class Rounds:
                 best,
             )
         if len(rows) and len(columns) and best.bound < enough:
-            best = self._race(*crossed(table, rule, of_rows, of_columns, stream), best)
+            # Each races alone: the one that is right starts slowly, and would be dropped.
+            for tau, nu in crossed(table, rule, of_rows, of_columns, stream):
+                best = self._race(tau[None], nu[None], best)
         return best

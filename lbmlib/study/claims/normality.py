@@ -16,7 +16,7 @@ from lbmlib.model.size import FEWEST, Obstacles, cell_cumulants
 from lbmlib.study import verdicts
 from lbmlib.study.claims import allowances, law
 from lbmlib.study.claims.allowances import Allowance
-from lbmlib.study.claims.statement import NEARLY_WRONG, Check
+from lbmlib.study.claims.statement import Check
 from lbmlib.study.evidence import Evidence
 from lbmlib.study.stages.covariance import SLOPE_SIZES, covered, log_trimmed_rmse, slope_weights
 from lbmlib.study.verdicts import Band, Draws
@@ -248,8 +248,3 @@ def controls(evidence: Evidence) -> Iterator[Check]:
         for check in rates(evidence, z, "complete", slower):
             if is_visible(check, abs(slower)):
                 yield check.as_control(name)
-
-
-def needing_labels(check: Check) -> Check:
-    """For a check of a probability, or of anything else that one wrong label moves by under 1."""
-    return check.allowing(NEARLY_WRONG)

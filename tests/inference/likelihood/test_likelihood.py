@@ -18,12 +18,13 @@ from lbmlib import (
     maximum_likelihood,
     simulate,
 )
+from lbmlib.arrays import one_hot
 from lbmlib.families.catalogue import EXTENSIONS, built_in
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.likelihood import posterior
 from lbmlib.inference.likelihood.mle import fit_mle
-from lbmlib.inference.likelihood.modes import Modes, guided_runs
-from lbmlib.inference.likelihood.posterior import NEGLIGIBLE, Labellings
+from lbmlib.inference.likelihood.modes import Modes, guided_runs, mirror_guides
+from lbmlib.inference.likelihood.posterior import NEGLIGIBLE, Labellings, Point
 from lbmlib.inference.variational.search import fit_variational
 
 # Sums over every (z, w) in 40-digit arithmetic.
@@ -188,3 +189,28 @@ def test_the_mle_is_never_below_the_variational_estimate(shape, particles, binar
         before, after = (log_likelihood(x, "poisson", fit.theta).value for fit in (start, mle))
         assert start.elbo <= before <= after
         assert mle.rows.shape == start.rows.shape and mle.exact == (particles == 3**8)
+
+
+@pytest.mark.parametrize("name", ["bernoulli", "symmetric"])
+def test_the_mle_from_few_particles_is_nearly_the_exact_one(name, binary):
+    name, truth, d = (NORMAL, FAINT, 13) if name == "symmetric" else (name, binary, 8)
+    rng, family, losses = np.random.default_rng(0), get_family(name), []
+    for _ in range(20):
+        x = simulate(family, truth, 60, d, rng).x
+        cells = Cells.of(x, family)
+        start = fit_variational(cells, *truth.groups, rng)
+        rough, exact = (fit_mle(cells, start, rng, particles) for particles in (128, 8192))
+        assert exact.exact and not rough.exact
+        losses.append(exact.log_likelihood - log_likelihood(x, family, rough.theta).value)
+    # The log-likelihood falls by 1/2 at one standard error from its peak.
+    assert np.quantile(losses, 0.8) < 0.05
+
+
+@pytest.mark.parametrize(("tilt", "peaks"), [(0, 2), (0.5, 1)])
+def test_only_a_symmetric_fit_has_a_guide_for_its_mirror_image(tilt, peaks):
+    rng, family = np.random.default_rng(0), get_family(NORMAL)
+    theta = Parameters(SYMMETRIC.pi, SYMMETRIC.rho, SYMMETRIC.alpha + tilt * np.diag([1, 0]))
+    x, _, w = simulate(family, theta, 80, 80, rng)
+    cells, columns = Cells.of(x, family), one_hot(w, 2)
+    guides = mirror_guides(cells, Point.of(cells, theta), columns, rng)
+    assert_allclose(guides, [columns, columns[::-1]][:peaks], atol=1e-6)

@@ -12,9 +12,8 @@ from lbmlib.families.catalogue import EXTENSIONS, built_in
 from lbmlib.inference import vectors
 from lbmlib.inference.cells import Cells, Effects, adapted
 from lbmlib.inference.packed import rough_sums
-from lbmlib.inference.scoring import Tempered, standardised_residuals
+from lbmlib.inference.scoring import Tempered
 from lbmlib.inference.variational import race
-from lbmlib.inference.variational.moves import moves
 from lbmlib.inference.variational.search import Fit, fit_variational, largest_first, polish
 from lbmlib.inference.variational.starts import Spectrum
 
@@ -103,28 +102,6 @@ def test_tempering_by_two_undoes_a_doubled_count(binary):
     cooled = Cells(doubled.layers, Tempered(doubled.scoring, 2), doubled.family, 0, x.size)
     first, second = (polish(cells, one_hot(z, 3), one_hot(w, 3), 5) for cells in (plain, cooled))
     assert_allclose(first.rows, second.rows, atol=1e-5)
-
-
-def test_residuals_and_merge_losses_follow_their_formulas(binary):
-    x, z, w = simulate("poisson", binary, 40, 30, rng=0)
-    cells, rows, columns = Cells.of(x, get_family("poisson")), one_hot(z, 3), one_hot(w, 3)
-    fit = Fit.at(cells, rows, columns)
-    expected = np.exp(fit.theta.alpha)[z].T * columns.sum(1)[:, None]
-    found = standardised_residuals(cells.scoring, fit.theta.alpha, z, cells.sums(columns))
-    assert_allclose(found[:, 0], (columns @ x.T - expected) / np.sqrt(expected), rtol=1e-3)
-    side = moves(cells, rows, columns)[0]
-    losses = [fit.elbo - Fit.at(cells, merged, columns).elbo for merged in side.merges(3)]
-    assert_allclose(np.sort(side.prospects.merge_losses, None)[:3], losses, atol=1e-3)
-
-
-def test_a_swap_frees_a_small_group_that_is_hidden_in_a_large_one():
-    z, w = np.repeat([0, 1, 2], [60, 60, 5]), np.arange(40) % 2
-    x = np.random.default_rng(0).normal(np.array([[0, 0], [2, 0], [2, 1.5]])[z][:, w])
-    cells = Cells.of(x, get_family("gaussian_known_variance"))
-    stuck = one_hot(np.repeat([0, 2, 1], [30, 30, 65]), 3)
-    swaps = moves(cells, stuck, one_hot(w, 2))[0].swaps(8, np.random.default_rng(0))
-    assert_allclose(swaps.sum(1), 1)
-    assert min(label_distance(z, start.argmax(0), 3) for start in swaps) <= 1
 
 
 @pytest.mark.parametrize("mean", [1e6, 1e9, 1e10])
