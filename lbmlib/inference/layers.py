@@ -55,7 +55,9 @@ class Layers:
         first = self._kept[0][1] if self._kept else self._stored(*next(self.table.parts()))
         units = units_of(first)
         if isinstance(self.table, Sparse):
-            values = (np.array(first) / units[:, None]).astype(np.float32)[:, None]
+            values = np.empty((len(units), 1, self.table.values.size), np.float32)
+            for layer, unit, single in zip(first, units, values, strict=True):
+                np.divide(layer, unit, out=single[0], casting="same_kind")
             by_rows, by_columns, order = self.table.indices()
             rows, columns = (
                 Side(values, *by_rows, left),
