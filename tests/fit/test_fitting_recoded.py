@@ -90,9 +90,11 @@ def test_a_recoded_fit_answers_in_the_tables_own_terms(name, tmp_path):
 def test_the_steps_are_those_that_made_the_table():
     rng = np.random.default_rng(0)
     counts, steps = rng.poisson(rng.uniform(1, 9, D), (N, D)), units(rng, D)
+    counts[1:, 0] += rng.integers(500, size=N - 1)
+    counts[0, 0] = 1
     for form in np.asarray, sparse.csr_array:
         assert ColumnSteps.of(form(counts * steps)).column_unit == pytest.approx(steps)
-        found = RowSteps.of(form(shares(counts).round(7)))
+        found = RowSteps.of(form(shares(counts).round(6)))
         assert (found.applied(form(shares(counts))) != form(counts)).sum() == 0
 
 

@@ -14,6 +14,7 @@ from lbmlib.inference.recoding.base import Positives, Recoding
 
 SLACK = 0.02  # of a step: files keep only a few digits
 MOST_DIVISOR = 30  # a line's least value may be so many steps
+MOST_STEPS = 1e9  # in a cell: any large enough double is a whole number
 LEAST_LINES = 8  # fewer could each be two-valued by design
 SAMPLED_CELLS = 100_000  # of a large table, which are tried first
 FILLED = 5  # positive cells from which a line's step is no accident
@@ -127,16 +128,17 @@ def _own_steps(x: Any) -> Array | None:
 
 
 def _steps(cells: Positives, n: int) -> tuple[Array, Array]:
-    """Each row's step, which is its least value over the least divisor that will do, or NaN."""
+    """Each row's step, and how many steps its least value is: the fewest that will do, or NaN."""
     rows, values, least = cells.rows, cells.values, np.full(n, np.inf)
     np.minimum.at(least, rows, values)
-    divisors = np.full(n, np.nan)
+    steps, divisors = np.full((2, n), np.nan)
     for divisor in range(1, MOST_DIVISOR + 1):
-        multiples = values / least[rows] * divisor
-        misses = np.bincount(rows, np.abs(multiples - np.rint(multiples)) > SLACK, n)
-        divisors[rows[misses[rows] == 0]] = divisor
-        left = misses[rows] > 0
+        counts = np.rint(values / least[rows] * divisor).clip(max=MOST_STEPS)
+        # The least value has the fewest digits, so the step is taken from the row's total.
+        step = np.bincount(rows, values, n)[rows] / np.bincount(rows, counts, n)[rows]
+        left = np.bincount(rows, np.abs(values / step - counts) > SLACK, n)[rows] > 0
+        steps[rows[~left]], divisors[rows[~left]] = step[~left], divisor
         if not left.any() or (divisor == 1 and left.mean() > 0.9):
             break
         rows, values = rows[left], values[left]
-    return least / divisors, divisors
+    return steps, divisors
