@@ -1,9 +1,10 @@
 """A search with one cell covariate, beside that of R's blockmodels: coefficients and CPU time.
 
-python benchmarks/covariates.py        # needs Rscript, with blockmodels installed
+python benchmarks/covariates.py [FAMILY...]     # needs Rscript, with blockmodels installed
 """
 
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -36,6 +37,8 @@ def theirs(family: str, x: np.ndarray, y: np.ndarray) -> list[float]:
 
 def main() -> None:
     for seed, (family, n, d) in enumerate(CASES):
+        if family not in (sys.argv[1:] or [family]):
+            continue
         x, y = draw(family, n, d, np.random.default_rng(seed))
         for _ in range(2):  # the first call loads the kernels
             started = time.process_time()

@@ -3,6 +3,7 @@
     python benchmarks/default_choice.py [--tables 400] [--seed 0]
 
 Each table draws its kind of values, its size, and whether it has effects, outliers and units.
+One in five has missing cells.
 "The right model" is the named family with the true effects, given the table before it was spoilt.
 """
 
@@ -72,6 +73,16 @@ def _ratings(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
     return np.clip(np.round(rng.normal(3 + u, 0.7 + spread)), 1, 5)
 
 
+def _beta_binomial(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
+    total = 10 ** (1.5 - 1.2 * spread)
+    return rng.binomial(20, rng.beta(total * expit(u), total * expit(-u)))
+
+
+def _mixed(rng: Rng, u: np.ndarray, spread: float) -> np.ndarray:
+    kinds = [_ones(rng, u, spread), _ratings(rng, u, spread), _normal(rng, u + 5, spread)]
+    return np.choose(rng.integers(3, size=u.shape[1]), kinds)
+
+
 NEGATIVE_BINOMIAL = get_family("negative_binomial", successes="estimate")
 KINDS = {
     "0/1": Kind(_ones, "bernoulli", False, True),
@@ -126,6 +137,17 @@ KINDS = {
     "log counts": Kind(_counts, NEGATIVE_BINOMIAL, False, spoil=lambda r, x: np.log1p(x)),
     "censored": Kind(lambda r, u, s: _normal(r, u + s, s).clip(0), "tweedie", has_units=True),
     "rounded": Kind(lambda r, u, s: np.round(_normal(r, u, s) * (1 + 4 * s)), "gaussian"),
+    "beta-binomial": Kind(_beta_binomial, get_family("binomial", trials=20), False),
+    "pareto": Kind(
+        lambda r, u, s: (1 + r.pareto(1 + 2 * s, u.shape)) * np.exp(u), "lognormal", has_units=True
+    ),
+    "laplace": Kind(lambda r, u, s: r.laplace(u, 0.4 + s), "gaussian", has_units=True),
+    "differences": Kind(lambda r, u, s: _poisson(r, u / 2, s) - _poisson(r, -u / 2, s), "gaussian"),
+    "mixed columns": Kind(_mixed, "gaussian", False, True),
+    "durations": Kind(
+        lambda r, u, s: np.ceil(30 * np.exp(u) * r.weibull(0.7 + 2 * s, u.shape)), "lognormal"
+    ),
+    "percentages": Kind(lambda r, u, s: 100 * expit(r.normal(u, 0.4 + s)), "gaussian", False),
 }
 
 
@@ -151,6 +173,9 @@ def draw(name: str, rng: Rng, grouped: bool) -> tuple[np.ndarray, np.ndarray, np
         )
     if units:
         x *= 10 ** rng.uniform(-2, 3, d)
+    if rng.random() < 0.2:
+        hidden = rng.random(x.shape) < 0.2
+        x[hidden] = clean[hidden] = np.nan
     return x, clean, z, {"effects": effects, "outliers": outliers, "units": units}
 
 

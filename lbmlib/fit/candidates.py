@@ -54,31 +54,40 @@ class Values(NamedTuple):
     high: float
     whole: bool
     zeros: float  # their share
-    exact_zeros: float  # the share of those that no rounding to whole numbers explains
+    exact_zeros: float  # the share that are zeros in a column of measurements, not of counts or 0/1
     tops: float  # the share at the highest value
     observed: int
 
     @classmethod
     def of(cls, x: Any) -> "Values":
-        table, d = stored(x), x.shape[1]
-        levels, low, high = np.zeros(1 if table.zeros else 0), np.inf, -np.inf
-        observed = table.zeros
-        zeros, has_fractions = np.zeros(d), np.zeros(d, bool)  # by column; a sparse table's as one
+        table = stored(x)
+        levels, observed = np.zeros(1 if table.zeros else 0), table.zeros
+        # By column, of the values that are not 0. A sparse table's count as one column.
+        zeros, has_fractions = np.array([table.zeros]), np.array([False])
+        least, most = np.inf, -np.inf
         for _, part in table.parts():
-            present = part[~np.isnan(part)]
+            present, others = part[~np.isnan(part)], np.where(part == 0, np.nan, part)
             if levels.size <= MOST_LEVELS:
                 levels = np.union1d(levels, present)
-            low, high = present.min(initial=low), present.max(initial=high)
-            has_fractions |= (np.floor(part) < part).any(0)
+            least = np.fmin(least, np.fmin.reduce(others, initial=np.inf))
+            most = np.fmax(most, np.fmax.reduce(others, initial=-np.inf))
+            has_fractions = has_fractions | (np.floor(part) < part).any(0)
             observed, zeros = observed + present.size, zeros + (part == 0).sum(0)
         if not observed:
             raise ValueError("every cell of the table is missing")
-        low, high = min(low, levels[0]), max(high, levels[-1])
-        shares = (zeros + table.zeros) / observed / (d if issparse(x) else 1)
-        tops = np.count_nonzero(table.values == high) / observed
-        zero_shares = shares.sum(), shares[has_fractions].sum()
-        whole = not has_fractions.any()
-        return cls(levels[: MOST_LEVELS + 1], low, high, whole, *zero_shares, tops, observed)
+        low, high = np.min(least), np.max(most)
+        if zeros.any():
+            low, high = min(low, 0.0), max(high, 0.0)
+        return cls(
+            levels[: MOST_LEVELS + 1],
+            low,
+            high,
+            whole=not np.any(has_fractions),
+            zeros=zeros.sum() / observed,
+            exact_zeros=(zeros * (has_fractions & (least < most))).sum() / observed,
+            tops=np.count_nonzero(table.values == high) / observed,
+            observed=observed,
+        )
 
     def describe(self) -> str:
         if self.whole and self.low >= 0:

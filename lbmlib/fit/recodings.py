@@ -78,6 +78,8 @@ def _has_heap(x: Any, values: Values) -> bool:
     enough = (1 - values.zeros) * values.observed > LEAST_CELLS * min(n, d) + max(n, d)
     if not enough or values.zeros <= STRAY_ZEROS or (issparse(x) and n * d > MOST_DENSE):
         return False
+    if not values.whole and 2 * values.exact_zeros < values.zeros:  # they are those of 0/1 columns
+        return False
     if values.zeros > MOST_ZEROS and not is_signed:
         return False
     stored = x.data if issparse(x) else x.ravel()

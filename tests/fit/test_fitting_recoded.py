@@ -125,6 +125,16 @@ def test_the_charge_for_units_is_their_integral():
     assert at_modes - logs.charge(mean, variance) == pytest.approx(integral)
 
 
+def test_measurements_keep_their_family_beside_zeros_that_are_no_heap():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(U) * units(rng, D)
+    x[:2, :3] = 0
+    assert LatentBlockModel().fit(x).family_.name == "lognormal"
+    x = np.hstack([rng.normal(U + 9), ones(rng, U)[:, :10]]) * units(rng, D + 10)
+    model = LatentBlockModel().fit(x)
+    assert model.family_.name == "gaussian" and "recoding" not in model.to_dataset().attrs
+
+
 def test_zeros_whose_places_form_groups_stay():
     rng = np.random.default_rng(0)
     model = LatentBlockModel().fit(ones(rng, U) * rng.uniform(5, 6, (N, D)))
