@@ -23,7 +23,13 @@ from lbmlib.inference.regression.reporting import coefficients, group_levels
 from lbmlib.inference.storage import stored
 from lbmlib.inference.uncertainty.covariance import Uncertainty, uncertainty
 from lbmlib.inference.uncertainty.information import Moments
-from lbmlib.inference.uncertainty.posterior import Posterior, asymptotic, needs_sampler, sampled
+from lbmlib.inference.uncertainty.posterior import (
+    Posterior,
+    asymptotic,
+    blurred,
+    needs_sampler,
+    sampled,
+)
 from lbmlib.inference.uncertainty.wider import Wider, wider
 from lbmlib.inference.variational.search import Fit
 from lbmlib.inference.variational.selection import Trial
@@ -39,7 +45,7 @@ def to_dataset(result: Result) -> xr.Dataset:
     # A stream of its own: the intervals of a fit are the same whenever they are asked for.
     rng = np.random.default_rng(0)
     if needs_sampler(fit, spread):
-        posterior = sampled(cells, fit, spread, rng)
+        posterior = blurred(cells, fit, sampled(cells, fit, spread, rng), found.blur, rng)
     else:
         posterior = asymptotic(cells, fit, moments, spread, rng)
     # A Gaussian's second statistic shows its tails, which leave a coefficient's variance alone.

@@ -65,6 +65,25 @@ def sampled(
     return Posterior(np.hstack([*proportions, alpha]), labels, memberships, diagnostics)
 
 
+def blurred(
+    cells: Cells, fit: Fit, posterior: Posterior, covariance: Array, rng: np.random.Generator
+) -> Posterior:
+    """With normal errors of that covariance (P, P) added to the draws of alpha."""
+    layout, vectors = fit.theta.layout, posterior.vectors.copy()
+    errors = _normal_errors(fit, covariance, len(vectors), rng)
+    vectors[:, layout.alpha] = _moved(
+        cells.family, layout.split(vectors)[2], errors, mean_range(cells)
+    )
+    return posterior._replace(vectors=vectors)
+
+
+def _normal_errors(fit: Fit, covariance: Array, count: int, rng: np.random.Generator) -> Array:
+    """Of alpha: (count, g, m, ...)."""
+    at = fit.theta.layout.alpha
+    errors = rng.standard_normal((count, fit.theta.alpha.size)) @ symmetric_root(covariance[at, at])
+    return errors.reshape(count, *fit.theta.alpha.shape)
+
+
 def _calibrated(cells: Cells, rows: Labels, variational: Array) -> Array:
     """A row without a cell keeps the fit's proportions, which is what `predict` gives it."""
     weights = cells.sums(np.ones(cells.shape[1]))[-1]
@@ -85,9 +104,9 @@ def asymptotic(
         given = run(cells, Prior.of(cells, chain.totals), chain, WARM_UP + MOST_DRAWS, 0, rng).alpha
         alpha = _stretched(cells, layout, given[WARM_UP:], spread.robust, spread)
     else:  # no interval rests on these, so fewer will do
-        covariance = spread.robust[layout.alpha, layout.alpha]
-        errors = rng.standard_normal((FEWEST_DRAWS, len(covariance))) @ symmetric_root(covariance)
-        alpha = _moved(family, fit.theta.alpha, errors.reshape(-1, *fit.theta.alpha.shape))
+        alpha = _moved(
+            family, fit.theta.alpha, _normal_errors(fit, spread.robust, FEWEST_DRAWS, rng)
+        )
     proportions = []
     for at, own in (layout.pi, fit.rows), (layout.rho, fit.columns):
         worth = (spread.plug_in[at, at].trace() + 1e-12) / (spread.robust[at, at].trace() + 1e-12)
@@ -128,16 +147,21 @@ def _stretched(
     roots = inverse_roots(variances)
     whitened = (roots @ deviations).reshape(-1, count)
     added = variances @ roots @ (factor @ whitened - whitened).reshape(deviations.shape)
-    family, (low, high) = cells.family, mean_range(cells)
-    shape = count, layout.g, layout.m, *family.shape
-    alpha, added = alpha.reshape(shape), np.moveaxis(added, -1, 0).reshape(shape)
-    if np.isfinite(low):  # what the prior rules out, no widening brings back
-        means = family.mean(alpha + added)[..., 0]
-        added[(means < low) | (means > high)] = 0
-    return _moved(family, alpha, added)
+    shape = count, layout.g, layout.m, *cells.family.shape
+    added = np.moveaxis(added, -1, 0).reshape(shape)
+    return _moved(cells.family, alpha.reshape(shape), added, mean_range(cells))
 
 
-def _moved(family: Family, alpha: Array, steps: Array) -> Array:
-    """alpha + steps as (draws, K), without any that goes over half way to the end of its range."""
+def _moved(
+    family: Family, alpha: Array, steps: Array, means: tuple[float, float] = (-np.inf, np.inf)
+) -> Array:
+    """alpha + steps as (draws, K).
+
+    A step is left out if it goes over half way to the end of alpha's range, or takes a Gaussian's
+    mean outside `means`, where the prior rules it out.
+    """
     steps[~family.admits(alpha + 2 * steps)] = 0
+    if np.isfinite(means[0]):
+        moved = family.mean(alpha + steps)[..., 0]
+        steps[(moved < means[0]) | (moved > means[1])] = 0
     return (alpha + steps).reshape(len(steps), -1)

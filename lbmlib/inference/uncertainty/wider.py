@@ -30,7 +30,8 @@ class Gap(NamedTuple):
 
 
 class Wider(NamedTuple):
-    spread: Uncertainty  # with both terms added
+    spread: Uncertainty  # with both terms in its robust covariance
+    blur: Array  # (P, P): what they add to the sampler's draws
     drift: float  # its root in the worst block, in standard errors
     gaps: list[Gap]  # the weakest between row groups, and between column groups
 
@@ -57,8 +58,10 @@ class _Side(NamedTuple):
 
 def wider(cells: Cells, fit: Fit, moments: Moments, spread: Uncertainty) -> Wider:
     blocks = Whitened.of(moments, cells.family, fit.theta.alpha)
-    scores = blocks.of_scores @ moments.slopes * blocks.regular[..., None, None]
-    roots = blocks.roots, np.linalg.pinv(blocks.roots, hermitian=True)
+    # A block without a normal law keeps the interval that it has.
+    regular = blocks.regular[..., None, None]
+    scores = regular * blocks.of_scores @ moments.slopes
+    roots = regular * blocks.roots, np.linalg.pinv(blocks.roots, hermitian=True)
     by_block = fit.theta.alpha, scores, *roots, blocks.weights, fit.theta.layout.blocks
     turned = (own.swapaxes(0, 1) for own in by_block)
     rows = _Side(fit.rows, fit.labels[0], moments.row_sums, *by_block)
@@ -72,11 +75,11 @@ def wider(cells: Cells, fit: Fit, moments: Moments, spread: Uncertainty) -> Wide
     moves = np.sqrt(drift.diagonal() / variances)
     kept = MOST_DRIFT / np.maximum(moves, MOST_DRIFT)
     drift *= np.outer(kept, kept)
-    # `widened` stretches the sampler's draws, which are already wider for uncertain labels.
+    # The sampler's draws have moved with the labels already, so they get less of the drift.
     sure = np.sqrt((spread.widened + level).diagonal().clip(0) / variances).clip(max=1)
-    widened = spread.widened + level + drift * np.outer(sure, sure)
-    spread = spread._replace(widened=widened, robust=spread.robust + level + drift)
-    return Wider(spread, float(moves.max()), [row_gap, column_gap])
+    blur = level + drift * np.outer(sure, sure)
+    spread = spread._replace(robust=spread.robust + level + drift)
+    return Wider(spread, blur, float(moves.max()), [row_gap, column_gap])
 
 
 def _level(side: _Side, known: Array) -> Array:
