@@ -27,16 +27,16 @@ WIDTHS = np.array(
 POINT = 0.7  # the prior chance of that first
 LONE_WIDTHS = np.geomspace(0.5, 7, 18)  # of a single cloud
 ITERATIONS = 20
+MOST_ROWS = 20_000  # that stand for a longer side, where they cannot be pooled
 NEGLIGIBLE = 1e-3  # a chance of being in either group
 ALIKE = 0.15  # rows that differ by less, in place and in the log of their information, are pooled
 
 
-class Rivals(NamedTuple):
-    """Of one pair of groups."""
+class Moves(NamedTuple):
+    """What J rivals, each with its own widths, make of C groups."""
 
-    gap: float  # log-likelihood: two points or clouds less one cloud
-    chances: Array  # (J,): of each pair of widths, given the rows
-    sums: Array  # (J, 2, m, R): how much those clouds change the layers of each group's average row
+    chances: Array  # (J,): given the rows
+    sums: Array  # (J, C, m, R): the change in the layers of each group's average row
 
 
 def closest_pairs(scores: Array, labels: Array) -> list[list[int]]:
@@ -58,25 +58,46 @@ def closest_pairs(scores: Array, labels: Array) -> list[list[int]]:
     return pairs[closest[distances[closest] < APART]].tolist()
 
 
-def rivals(cells: Cells, memberships: Array, sums: Array) -> Rivals:
-    """For the memberships (2, n) of a pair, and the rows' sums (m, R, n).
+def rivals(cells: Cells, memberships: Array, sums: Array) -> tuple[Moves, float]:
+    """For the memberships (2, n) of a pair, and the rows' sums (m, R, n). Also the pair's gap: the
+    log-likelihood of two points or clouds, less that of one cloud.
 
     A row counts by its chance of being in either group, which keeps the others out without a bias.
     """
-    line = Line.through(cells, np.einsum("ki,lri->klr", memberships, sums), memberships.sum())
+    totals = np.einsum("ki,lri->klr", memberships, sums)
+    average = totals.sum(0) / memberships.sum()
+    # Half a row more keeps a block of zeros off the boundary, where alpha is infinite.
+    line = Line.through(cells, cells.scoring.best(totals + average / 2), average)
     rows = Rows.on(line, cells.scoring, memberships, sums)
 
     widths = np.stack(np.meshgrid(WIDTHS, WIDTHS), -1).reshape(-1, 2)
     two = Clouds.fitted(line, rows, widths, start=np.eye(2))
     one = Clouds.fitted(line, rows, LONE_WIDTHS[:, None], start=np.ones((1, 2)))
+    evidence, chances = two.weighed(widths)
+    averages = _averages(two.members, rows.sums)
+    return Moves(chances, averages - averages[0]), float(evidence - one.log_likelihoods.max())
 
-    priors = np.where(widths == WIDTHS[0], POINT, (1 - POINT) / (WIDTHS.size - 1)).prod(1)
-    joint = two.log_likelihoods + np.log(priors)
-    evidence = log_sum_exp(joint)
-    averages = np.tensordot(two.members, rows.sums, (2, 2))
-    averages /= np.maximum(two.members.sum(2), 1)[..., None, None]
-    gap = float(evidence - one.log_likelihoods.max())
-    return Rivals(gap, np.exp(joint - evidence), averages - averages[0])
+
+def strays(cells: Cells, line: "Line", own: Array, others: Array, sums: Array) -> Moves:
+    """One group as a cloud on a line of its own, beside the other groups as they were fitted.
+
+    `own` (n,) are its memberships, and `others` (n,) the rows' log-likelihoods outside it. A cloud
+    that points past a neighbour, and not at it, loses members that the pair's line cannot show.
+    """
+    some = slice(None, None, 1 + own.size // MOST_ROWS)
+    own, others, sums = own[some], others[some], sums[..., some]
+    scores = np.tensordot(cells.scoring.coefficients(line.alphas), sums)
+    top = np.maximum(scores.max(0), others)
+    counts, alike = np.array([own, 1 - own]), np.ones(own.size)
+    rows = Rows(counts, sums, alike, np.exp(scores - top), np.exp(others - top))
+    cloud = Clouds.fitted(line, rows, WIDTHS[:, None], start=np.array([[1.0, 0.0]]))
+    moved = _averages(cloud.members, sums) - _averages(own[None, None], sums)
+    return Moves(cloud.weighed(WIDTHS[:, None])[1], moved)
+
+
+def _averages(members: Array, sums: Array) -> Array:
+    """The average row (J, C, m, R) of each of the clouds (J, C, N)."""
+    return np.tensordot(members, sums, (2, 2)) / np.maximum(members.sum(2), 1)[..., None, None]
 
 
 class Line(NamedTuple):
@@ -89,11 +110,9 @@ class Line(NamedTuple):
     unit: float  # standard errors in 1 of `places`: over 1 if the groups are very far apart
 
     @classmethod
-    def through(cls, cells: Cells, totals: Array, members: float) -> Self:
-        """From the two groups' totals (2, m, R). The length of dt is sqrt(step' I(t) step) dt."""
-        scoring, average = cells.scoring, totals.sum(0) / members
-        # Half a row more keeps a block of zeros off the boundary, where alpha is infinite.
-        ends = scoring.best(totals + average / 2)
+    def through(cls, cells: Cells, ends: Array, average: Array, unit: float = 1.0) -> Self:
+        """For rows whose sums are about `average` (m, R). dt is sqrt(step' I(t) step) dt long."""
+        scoring = cells.scoring
         step = ends[1] - ends[0]
 
         def at(t: Array) -> Array:
@@ -105,7 +124,7 @@ class Line(NamedTuple):
             return np.sqrt(np.einsum("qlstr,ls,lt,lr->q", per_layer, along, along, layers).clip(0))
 
         distance = max(speeds(np.array([0.5]))[0], 0.1)
-        unit = max(distance / ACROSS, 1)
+        unit = max(distance / ACROSS, unit, 1)
         beyond = 2 * REACH * unit / distance * np.linspace(0, 1, 41)[1:] ** 2
         t = np.concatenate([-beyond[::-1], np.linspace(0, 1, 21), 1 + beyond])
         t = t[cells.family.admits(at(t)).all(1)]
@@ -123,6 +142,7 @@ class Rows(NamedTuple):
     sums: Array  # (m, R, N): averages
     information: Array  # (N,): on a row's place, where that of an average row is 1
     likelihoods: Array  # (Q, N): at each node, up to a factor for each row
+    elsewhere: Array | float = 0.0  # (N,): the same in the groups that are not on the line
 
     @classmethod
     def on(cls, line: Line, scoring: Scoring, memberships: Array, sums: Array) -> Self:
@@ -170,9 +190,17 @@ class Clouds(NamedTuple):
             laws /= laws.sum(2, keepdims=True)
             joint = shares[..., None] * laws
             mixed = joint.sum(1) @ rows.likelihoods + 1e-300
+            mixed += (1 - shares.sum(-1, keepdims=True)).clip(0) * rows.elsewhere
             at_nodes = joint * (counts / mixed @ rows.likelihoods.T)[:, None]
             sizes = at_nodes.sum(2) + 1e-300
             shares = sizes / counts.sum()
             moves = (at_nodes / sizes[..., None] - laws) @ line.places / shrinking
             centres = np.clip(centres + moves, *line.places[[0, -1]])
         return cls(np.log(mixed) @ counts, joint @ rows.likelihoods * (counts / mixed)[:, None])
+
+    def weighed(self, widths: Array) -> tuple[float, Array]:
+        """The log-likelihood averaged over the prior of the widths (J, C), and their posterior."""
+        priors = np.where(widths == WIDTHS[0], POINT, (1 - POINT) / (WIDTHS.size - 1)).prod(1)
+        joint = self.log_likelihoods + np.log(priors)
+        evidence = float(log_sum_exp(joint))
+        return evidence, np.exp(joint - evidence)

@@ -11,15 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lbmlib.arrays import Array
+from lbmlib.arrays import Array, finite_log, log_sum_exp
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.uncertainty.covariance import Uncertainty
 from lbmlib.inference.uncertainty.information import Moments, Whitened
-from lbmlib.inference.uncertainty.neighbours import closest_pairs, rivals
+from lbmlib.inference.uncertainty.neighbours import Line, Moves, closest_pairs, rivals, strays
 from lbmlib.inference.uncertainty.scatter import POOLED_ITEMS, STUDENT, group_variances
 from lbmlib.inference.variational.search import Fit
 
 MOST_DRIFT = 3.0  # standard errors that are added to a block: past that it is mere guessing
+RESTLESS = 1.5  # a variance of levels, under which a group loses no members by them
+NEARBY = 0.2  # of a row's standard error
 PARALLEL = 0.9  # a cosine
 LEVELS_DIFFER = 2.0  # nats: the odds beforehand that a gradient is one of levels, not of patterns
 
@@ -67,10 +69,14 @@ def wider(cells: Cells, fit: Fit, moments: Moments, spread: Uncertainty) -> Wide
     rows = _Side(fit.rows, fit.labels[0], moments.row_sums, *by_block)
     columns = _Side(fit.columns, fit.labels[1], moments.column_sums, *turned)
 
-    level = _level(rows, spread.widened) + _level(columns, spread.widened)
-    (of_rows, row_gap), (of_columns, column_gap) = _drift(cells, rows), _drift(cells, columns)
+    level, drift, gaps = np.zeros_like(spread.robust), np.zeros_like(spread.robust), []
+    for side in rows, columns:
+        seen = _level_variances(side)
+        level += _level(side, seen, spread.widened)
+        own, gap = _drift(cells, side, seen)
+        drift, gaps = drift + own, [*gaps, gap]
     # A rival's own estimate is in doubt too, by about as much as it moves the block.
-    drift = 2 * (of_rows + of_columns)
+    drift *= 2
     variances = (spread.robust + level).diagonal().clip(0) + 1e-300
     moves = np.sqrt(drift.diagonal() / variances)
     kept = MOST_DRIFT / np.maximum(moves, MOST_DRIFT)
@@ -79,43 +85,63 @@ def wider(cells: Cells, fit: Fit, moments: Moments, spread: Uncertainty) -> Wide
     sure = np.sqrt((spread.widened + level).diagonal().clip(0) / variances).clip(max=1)
     blur = level + drift * np.outer(sure, sure)
     spread = spread._replace(robust=spread.robust + level + drift)
-    return Wider(spread, blur, float(moves.max()), [row_gap, column_gap])
+    return Wider(spread, blur, float(moves.max()), gaps)
 
 
-def _level(side: _Side, known: Array) -> Array:
-    """What the covariance `known` (P, P) lacks along each group's level.
+def _level_variances(side: _Side) -> Array:
+    """Of each group's rows (g,), over what the model says.
 
     A row's level score is v . u, for its whitened scores u and the unit vector v of `side.level`.
     Under the model, its squares sum to about 1 over a group.
     """
-    v, sizes = side.level, side.memberships.sum(1)
-    levels = np.tensordot(np.einsum("kls,klsr->klr", v, side.scores), side.sums)
-    seen = group_variances(sizes * (side.memberships * levels**2).sum(1), sizes)
+    sizes = side.memberships.sum(1)
+    levels = np.tensordot(np.einsum("kls,klsr->klr", side.level, side.scores), side.sums)
+    return group_variances(sizes * (side.memberships * levels**2).sum(1), sizes)
 
-    lacking = np.zeros_like(known)
+
+def _level(side: _Side, seen: Array, known: Array) -> Array:
+    """What the covariance `known` (P, P) lacks, if the groups' levels have the variances `seen`."""
+    v, sizes, lacking = side.level[..., None], side.memberships.sum(1), np.zeros_like(known)
     for k, at in enumerate(side.positions.reshape(len(v), -1)):
         # From alpha to the level score, and back.
-        reading = (side.whiteners[k] @ v[k, ..., None]).ravel()
-        moving = (side.roots[k] @ v[k, ..., None]).ravel()
+        reading, moving = (side.whiteners[k] @ v[k]).ravel(), (side.roots[k] @ v[k]).ravel()
         excess = max(seen[k] - reading @ known[np.ix_(at, at)] @ reading, 0)
         student = 1 + STUDENT / (sizes[k] - 1 + POOLED_ITEMS)
         lacking[np.ix_(at, at)] = student * excess * np.outer(moving, moving)
     return lacking
 
 
-def _drift(cells: Cells, side: _Side) -> tuple[Array, Gap]:
-    """E b b' (P, P), summed over the closest pairs, and the weakest of their gaps."""
-    size = side.positions.max() + 1
+def _drift(cells: Cells, side: _Side, seen: Array) -> tuple[Array, Gap]:
+    """E b b' (P, P), summed over the closest pairs and the restless groups, and the weakest gap."""
+    size, sizes = side.positions.max() + 1, side.memberships.sum(1)
     drift, gaps = np.zeros((size, size)), [Gap(np.inf, [0, 0])]
+
+    def add(groups: list[int], moves: Moves) -> None:
+        totals = moves.sums * sizes[groups, None, None]
+        b = np.einsum("klsr,jklr->jkls", side.roots[groups] @ side.scores[groups], totals)
+        b, at = b.reshape(len(b), -1), side.positions[groups].ravel()
+        drift[np.ix_(at, at)] += b.T * moves.chances @ b
+
     scores = np.tensordot(cells.scoring.coefficients(side.alpha), side.sums)
-    for pair in closest_pairs(scores, side.labels):
-        found = rivals(cells, side.memberships[pair], side.sums)
-        totals = found.sums * side.memberships[pair].sum(1)[:, None, None]
-        moves = np.einsum("klsr,jklr->jkls", side.roots[pair] @ side.scores[pair], totals)
-        moves, at = moves.reshape(len(moves), -1), side.positions[pair].ravel()
-        drift[np.ix_(at, at)] += moves.T * found.chances @ moves
-        gaps.append(Gap(found.gap - LEVELS_DIFFER * _are_parallel(side, pair), pair))
+    pairs = closest_pairs(scores, side.labels)
+    for pair in pairs:
+        moves, gap = rivals(cells, side.memberships[pair], side.sums)
+        add(pair, moves)
+        gaps.append(Gap(gap - LEVELS_DIFFER * _are_parallel(side, pair), pair))
+    for k in {k for pair in pairs for k in pair if seen[k] > RESTLESS and sizes[k] > 2}:
+        rest = np.arange(sizes.size) != k
+        others = log_sum_exp(scores[rest] + finite_log(sizes[rest] / sizes[rest].sum())[:, None], 0)
+        line = _level_line(cells, side, k, np.sqrt(seen[k]))
+        add([k], strays(cells, line, side.memberships[k], others, side.sums))
     return drift, min(gaps)
+
+
+def _level_line(cells: Cells, side: _Side, k: int, deviation: float) -> Line:
+    """Through group k's alpha and one a little higher in level, for rows that scatter so widely."""
+    size = side.memberships[k].sum()
+    step = (side.roots[k] @ side.level[k, ..., None]).reshape(side.alpha[k].shape)
+    ends = np.array([side.alpha[k], side.alpha[k] + NEARBY * np.sqrt(size) * step])
+    return Line.through(cells, ends, side.sums @ side.memberships[k] / size, deviation / 2)
 
 
 def _are_parallel(side: _Side, pair: list[int]) -> bool:

@@ -29,7 +29,7 @@ def table(centres, widths, sizes, seed=0):
 def test_clouds_reach_the_likelihood_of_a_normal_mixture():
     y, cells, fit = table([0, 6], [2, 0], [100, 200])
     sums = cells.sums(fit.columns)
-    line = Line.through(cells, np.einsum("ki,lri->klr", fit.rows, sums), y.size)
+    line = Line.through(cells, fit.theta.alpha, sums.mean(2))
     rows, widths = Rows.on(line, cells.scoring, fit.rows, sums), np.array([[2, 0.5], [0.5, 1.5]])
     found = Clouds.fitted(line, rows, widths, np.eye(2))
 
@@ -51,7 +51,7 @@ def test_the_gap_is_a_mixtures_likelihood_less_one_normals():
     means = fit.rows @ y / fit.rows.sum(1)
     two = np.log(stats.norm.pdf(y[:, None], means) @ fit.theta.pi).sum()
     one = stats.norm.logpdf(y, y.mean(), y.std()).sum()
-    assert rivals(cells, fit.rows, cells.sums(fit.columns)).gap == pytest.approx(two - one, abs=1.5)
+    assert rivals(cells, fit.rows, cells.sums(fit.columns))[1] == pytest.approx(two - one, abs=1.5)
 
 
 @pytest.mark.parametrize("width", [2, 6, 20])
@@ -66,10 +66,10 @@ def test_one_cloud_seldom_shows_a_gap(width):
 
 def test_pooling_rows_changes_little(monkeypatch):
     _, cells, fit = table([0, 5], [1.5, 0], [1500, 3000])
-    pooled = rivals(cells, fit.rows, cells.sums(fit.columns))
+    pooled, gap = rivals(cells, fit.rows, cells.sums(fit.columns))
     monkeypatch.setattr(neighbours, "ALIKE", 0.003)
-    apart = rivals(cells, fit.rows, cells.sums(fit.columns))
-    assert pooled.gap == pytest.approx(apart.gap, rel=0.01)
+    apart, exact = rivals(cells, fit.rows, cells.sums(fit.columns))
+    assert gap == pytest.approx(exact, rel=0.01)
     assert pooled.chances == pytest.approx(apart.chances, abs=0.05)
 
 
@@ -83,14 +83,14 @@ def test_the_drift_is_the_bias_of_a_cloud_that_reaches_its_neighbour():
     y, cells, fit = table([0, 6], [2.3, 0], [3000, 6000])
     moments, spread = Moments.at(cells, fit), uncertainty(cells, fit)
     found, bias = (
-        rivals(cells, fit.rows, moments.row_sums),
+        rivals(cells, fit.rows, moments.row_sums)[0],
         fit.theta.alpha[0, 0] - y[:3000].mean() / 5,
     )
     assert bias < -0.03
     assert found.chances @ found.sums[:, 0, 0, 0] / D == pytest.approx(-bias, rel=0.25)
     error = np.sqrt(spread.robust[3, 3])
     drift = wider(cells, fit, moments, spread).drift
-    assert drift == pytest.approx(-np.sqrt(2) * bias / error, rel=0.25)
+    assert drift == pytest.approx(-2 * bias / error, rel=0.25)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -113,3 +113,15 @@ def test_tiers_are_told_from_skewness_and_from_noise():
     assert tiers(two, 0.1) > 10 and tiers(two, 6) < 0
     for law in rng.normal, rng.exponential, rng.gumbel:
         assert np.mean([tiers(law(size=100), 0.01) > 2.5 for _ in range(30)]) < 0.11
+
+
+def test_a_cloud_that_points_past_its_neighbour_gets_back_its_members():
+    rng, z, w = np.random.default_rng(0), np.repeat([0, 1], [3000, 6000]), np.repeat([0, 1], D)
+    x = rng.normal(np.array([[0, 0], [1.1, 0.1]])[z][:, w])
+    x[:3000] += rng.normal(0, 0.35, (3000, 1))
+    cells = Cells.of(x, get_family("gaussian_known_variance"))
+    fit = polish(cells, np.eye(2)[:, z], np.eye(2)[:, w])
+    spread, bias = uncertainty(cells, fit), fit.theta.alpha[0, 1] - x[:3000, D:].mean()
+    added = wider(cells, fit, Moments.at(cells, fit), spread).spread.robust - spread.robust
+    # The pair's own line shows only the bias in the first block, where the groups differ.
+    assert bias < -0.02 and np.sqrt(added[5, 5] / 2) == pytest.approx(-bias, rel=0.35)
