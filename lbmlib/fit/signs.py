@@ -11,6 +11,7 @@ from lbmlib.fit.draws import SIDES
 from lbmlib.fit.explanation import at_limit
 
 FEW_CELLS = 1500  # under which a search often misses even plain groups
+DIFFER = 2.0  # standard errors, by which members scatter more than the model says
 SELECTED = 1.0  # nats of a gap that are put down to the search, which keeps a split that looks good
 HIDING = 2.0  # times a doubt counts after a search: where groups barely show, fainter ones do not
 CLOSE = 20.0  # nats of ICL, about what it charges faint groups for their uncertain labels
@@ -25,7 +26,7 @@ class Signs(NamedTuple):
     r_hat: float  # 1 if nothing was sampled
     dispersion: float
     fewest_cells: float  # in a block
-    undivided: bool  # a search left one side of a small table whole
+    undivided: bool  # a search left whole a side that may hide groups
     absorbed: bool  # effects were chosen, but groups in their place fit nearly as well
     emptied: bool  # there are fewer groups than were asked for
     misfit: bool
@@ -35,9 +36,7 @@ class Signs(NamedTuple):
     @classmethod
     def of(cls, fit: xr.Dataset) -> Self:
         attrs, sizes = fit.attrs, fit.sizes
-        cells = sizes["row"] * sizes["column"] - int(attrs["missing_cells"])
         groups = np.array([sizes[f"{side}_group"] for side in SIDES])
-        is_searched = np.array(attrs["most_groups"]) > 1
         return cls(
             doubt=max(doubts(fit).values()),
             gap=min(gaps(fit).values()),
@@ -47,7 +46,7 @@ class Signs(NamedTuple):
             r_hat=attrs.get("r_hat", 1),
             dispersion=attrs["pooled_dispersion"],
             fewest_cells=attrs["fewest_cells"],
-            undivided=bool((groups[is_searched] == 1).any()) and cells < FEW_CELLS,
+            undivided=any(_may_hide_groups(fit, index) for index in range(2)),
             absorbed=_is_absorbed(fit),
             emptied=bool((groups < attrs["given_groups"]).any()),
             misfit=bool(attrs["misfit"]),
@@ -70,6 +69,16 @@ def doubts(fit: xr.Dataset) -> dict[str, float]:
         side: fit.attrs[f"{side}_doubt"] * (HIDING if most > 1 else 1)
         for side, most in zip(SIDES, fit.attrs["most_groups"], strict=True)
     }
+
+
+def _may_hide_groups(fit: xr.Dataset, index: int) -> bool:
+    """Whether a search left this side whole, though the table is small or its members differ."""
+    side, other, sizes = SIDES[index], SIDES[1 - index], fit.sizes
+    if not sizes[f"{side}_group"] == 1 < fit.attrs["most_groups"][index]:
+        return False
+    cells = sizes["row"] * sizes["column"] - fit.attrs["missing_cells"]
+    error = math.sqrt(2 / (sizes[side] * sizes[f"{other}_group"]))
+    return bool(cells < FEW_CELLS or fit.attrs[f"{side}_heterogeneity"] > 1 + DIFFER * error)
 
 
 def _is_absorbed(fit: xr.Dataset) -> bool:

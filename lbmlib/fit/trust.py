@@ -70,7 +70,8 @@ def judged(fit: xr.Dataset) -> Verdict:
     failed = sorted(filter(graded.get, graded), key=lambda name: -graded[name])
     too_fine = [name for name in failed if name in TOO_FINE]
     reasons = _reasons(fit, signs, bool(too_fine)) if failed else {}
-    given = [reasons[name] for name in failed if name not in too_fine[1:]]
+    repeated = too_fine[1:] + ["undivided"] * (graded["finer"] == NO)
+    given = [reasons[name] for name in failed if name not in repeated]
     return Verdict(found, HEADLINES[found], given)
 
 
@@ -135,6 +136,6 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
         "absorbed": "Groups that differ in level fit nearly as well as a level for each row and "
         "column, so a block may be the average of such groups. To see them, fit it with "
         "--no-degree-corrected.",
-        "undivided": "One side shows no groups, but a table this small can hide some. "
+        "undivided": "One side shows no groups, but it may have some too faint for this table. "
         "Quote a block only as an average, or gather more rows and columns.",
     }

@@ -135,3 +135,11 @@ def test_a_search_needs_surer_labels(planted):
     for groups, answer in (2, "yes"), (None, "roughly"):
         fit = LatentBlockModel(groups, groups, "poisson").fit(x).to_dataset()
         assert judged(fit.assign_attrs(column_doubt=0.1)).answer == answer
+
+
+@pytest.mark.parametrize(
+    ("size", "scatter", "answer"), [(50, 1.3, "yes"), (50, 1.5, "no"), (30, 1, "no")]
+)
+def test_a_side_without_groups_may_hide_some(planted, size, scatter, answer):
+    fit = LatentBlockModel(family="poisson").fit(planted("poisson", [[2]], size, size)[0])
+    assert judged(fit.to_dataset().assign_attrs(row_heterogeneity=scatter)).answer == answer

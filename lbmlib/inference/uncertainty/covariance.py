@@ -47,8 +47,6 @@ class Uncertainty(NamedTuple):
     dispersion: Array  # (g, m): scatter of the cells over what the family allows
     pooled_dispersion: Array
     heterogeneity: Array  # (2,): scatter of rows, and of columns, over that of their cells
-    worst_heterogeneity: Array  # (2,): the same in one group, where it is significant; else 1
-    surprise: Array  # the evidence of a restless group, on either side: see `Straying`
 
     def of(self, table: int) -> "Uncertainty":
         """That of one table of a stack."""
@@ -115,8 +113,6 @@ def uncertainties(
         dispersion=dispersion(scatter),
         pooled_dispersion=pooled(scatter, blocks.weights),
         heterogeneity=np.stack([side.overall for side in sides], -1),
-        worst_heterogeneity=np.stack([side.worst for side in sides], -1),
-        surprise=np.maximum(*(side.surprise for side in sides)),
     )
 
 

@@ -52,7 +52,6 @@ class Straying(NamedTuple):
     variances: Array  # (tables, g, p, p): of a row's p scores, over what its cells account for
     freedom: Array  # (tables, g): degrees of freedom
     overall: Array  # (tables,): their mean diagonal
-    surprise: Array  # (tables,): how far past the edge of chance the most restless group is
     is_significant: Array  # (tables,)
 
     @classmethod
@@ -81,13 +80,7 @@ class Straying(NamedTuple):
         together = overall > 1 + SIGNIFICANT * np.sqrt(2 / (m * freedom.sum(1)))
         largest = np.abs(np.linalg.eigvalsh(variances)[..., -1])
         surprise = ((np.sqrt(largest) - 1) * np.sqrt(freedom) - np.sqrt(p)).max(1)
-        return cls(variances, freedom, overall, surprise, together | (surprise > BEYOND))
-
-    @property
-    def worst(self) -> Array:
-        """The mean diagonal in the most restless group, or 1 if nothing is significant."""
-        own = dispersion(self.variances) * self.freedom + POOLED_ITEMS * self.overall[:, None]
-        return np.where(self.is_significant, (own / (self.freedom + POOLED_ITEMS)).max(1), 1)
+        return cls(variances, freedom, overall, together | (surprise > BEYOND))
 
     def excess(self, table: int) -> Array:
         """What each group's rows add to the variance of its blocks' scores: (g, p, p)."""

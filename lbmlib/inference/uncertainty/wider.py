@@ -69,12 +69,14 @@ def wider(cells: Cells, fit: Fit, moments: Moments, spread: Uncertainty) -> Wide
     rows = _Side(fit.rows, fit.labels[0], moments.row_sums, *by_block)
     columns = _Side(fit.columns, fit.labels[1], moments.column_sums, *turned)
 
-    level, drift, gaps = np.zeros_like(spread.robust), np.zeros_like(spread.robust), []
+    level, drift = np.zeros((2, *spread.robust.shape))
+    gaps = []
     for side in rows, columns:
         seen = _level_variances(side)
         level += _level(side, seen, spread.widened)
         own, gap = _drift(cells, side, seen)
-        drift, gaps = drift + own, [*gaps, gap]
+        drift += own
+        gaps.append(gap)
     # A rival's own estimate is in doubt too, by about as much as it moves the block.
     drift *= 2
     variances = (spread.robust + level).diagonal().clip(0) + 1e-300

@@ -115,7 +115,8 @@ def test_tiers_are_told_from_skewness_and_from_noise():
         assert np.mean([tiers(law(size=100), 0.01) > 2.5 for _ in range(30)]) < 0.11
 
 
-def test_a_cloud_that_points_past_its_neighbour_gets_back_its_members():
+def test_a_cloud_that_points_past_its_neighbour_gets_back_its_members(monkeypatch):
+    monkeypatch.setattr("lbmlib.inference.uncertainty.wider.MOST_DRIFT", 100)
     rng, z, w = np.random.default_rng(0), np.repeat([0, 1], [3000, 6000]), np.repeat([0, 1], D)
     x = rng.normal(np.array([[0, 0], [1.1, 0.1]])[z][:, w])
     x[:3000] += rng.normal(0, 0.35, (3000, 1))
