@@ -63,6 +63,12 @@ scenarios:
     mean: [[0.6, -0.5], [-0.4, 0.3]]
     variance: [[1, 2], [0.5, 1]]
     degree_spread: 0
+  proportions:
+    <<: *model
+    description: Logit-normal cells, with effects.
+    family: logitnormal
+    mean: [[0.6, -0.5], [-0.4, 0.3]]
+    variance: [[1, 2], [0.5, 1]]
   ratings:
     <<: *model
     description: Ratings from 1 to 5, whose shape is estimated.

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.io import loadmat
@@ -35,3 +36,9 @@ def test_classic3_with_degree_correction(seed):
     data = loadmat(DATA / "classic3.mat")
     model = LatentBlockModel(3, 3, "poisson", True, seed).fit(data["A"])
     assert adjusted_rand_score(data["labels"].ravel(), model.row_labels_) >= 0.95
+
+
+def test_no_model_wins_by_the_errors_of_its_layers(seed):
+    x = read_table(DATA / "tree_tree.csv").values
+    x[np.random.default_rng(0).integers(10, size=x.shape) == 2] = np.nan
+    assert LatentBlockModel(random_state=seed).fit(x).icl_ == pytest.approx(-2785, abs=5)

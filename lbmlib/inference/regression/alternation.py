@@ -201,13 +201,15 @@ def persevered(
     cells = cells_of(model, data)
     aims = Aims(charge=partial(_charge, model, cells))
     found, trials = climbed_again(cells, ranges, fit, trials, rng, progress, aims)
-    climbed = Estimate.of(model, cells, found)
-    estimates = [climbed] if found is fit else [climbed, settled(model, data, found)]
+    # Only a settled fit counts: a climb may have gained by the layers' errors, which that shows.
+    estimates = [estimate] if found is fit else [estimate, settled(model, data, found)]
+    reached = max(one.icl for one in estimates)
+    trials = [trial for trial in trials if trial.icl < reached + NEAR_MISS]
     # Effects and constants suit the groups that they were fitted to, so a near miss may yet win:
     # from this model, or from that of no groups.
     ranked = sorted(trials, key=lambda trial: -trial.icl)[1 : 1 + NEAR_MISSES]
     for g, m, _, value in ranked if model.has_predictor or model.family.estimated else ():
-        if value > climbed.icl - NEAR_MISS:
+        if value > reached - NEAR_MISS:
             given = [range(g, g + 1), range(m, m + 1)]
             estimates.append(settled(model, data, fit_variational(cells, g, m, rng)))
             estimates.append(searched(block, data, given, rng, progress))
