@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -147,3 +148,10 @@ def test_regenerate_refuses_if_the_code_no_longer_gives_the_stored_replicate(fin
     monkeypatch.setattr(regenerate, "draw", lambda design, replicate: draw(design, replicate + 1))
     with pytest.raises(ValueError, match="code that simulates or fits has changed"):
         lbmlib.regenerate(finished.results, "counts", n=16, d=20, replicate=4)
+
+
+def test_a_local_run_is_scheduled_without_the_rate_limiter(resumed):
+    resumed.run("--verbose", "--forcerun", "verdicts")
+    log = max(resumed.folder.glob(".snakemake/log/*.log")).read_text()
+    # With the limiter, each selection may start no more than 100 jobs.
+    assert min(map(int, re.findall(r"'_job_count': (\d+)", log))) > 100

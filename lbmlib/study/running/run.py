@@ -39,13 +39,9 @@ class Run:
 
         # More busy jobs than processors only evict each other's caches. A cluster has its own cap.
         processors = min(available_cpu_count(), workflow.resource_settings.cores or sys.maxsize)
-        is_local = workflow.resource_settings.nodes is None
-        if is_local and "processors" not in workflow.global_resources:
+        self.is_local = workflow.resource_settings.nodes is None
+        if self.is_local and "processors" not in workflow.global_resources:
             workflow.register_resource("processors", available_cpu_count())
-        # While it limits the rate of jobs, Snakemake wakes each second for every job so far.
-        rate = workflow.scheduling_settings and workflow.scheduling_settings.max_jobs_per_timespan
-        if is_local and rate and rate.max_jobs >= UNREACHED_RATE * rate.timespan:
-            workflow.scheduling_settings.max_jobs_per_timespan = None
         self.launcher = Launcher(self.store, most_idle=2 * processors)
 
         self.terminal = Terminal(self.plan, workflow)
@@ -64,6 +60,10 @@ class Run:
     def begin(self) -> None:
         if self.workflow.touch:
             return
+        # While it limits the rate of jobs, Snakemake wakes each second for every job so far.
+        limiter = self.workflow.scheduler.job_rate_limiter
+        if self.is_local and limiter and limiter.max_jobs >= UNREACHED_RATE * limiter.timespan:
+            self.workflow.scheduler.job_rate_limiter = None
         jobs = list(self.workflow.dag.needrun_jobs())
         # A recipe names a place that only lbmlib uses.
         outputs = [file for job in jobs if not job.wildcards.get("recipe") for file in job.output]
