@@ -103,9 +103,9 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
     # The default has tried other families and effects already.
     is_named, family = not attrs["values_are"], family_from_data(json.loads(fit.family_definition))
     takes_effects = is_named and family.link_name and "row_effect" not in fit
-    with_effects = ", or give each row and column its own level with --degree-corrected" * bool(
-        takes_effects
-    )
+    with_effects = ""
+    if takes_effects:
+        with_effects = ", or give each row and column its own level with --degree-corrected"
     for_cells = "Fit it again with --family auto"
     if not is_named:
         for_cells = "If you know what else moves the cells, give it as --covariate or --offset"

@@ -46,7 +46,7 @@ def informed(model: Model, fit: Fit, memberships: tuple[Array, Array]) -> Fit:
         for _ in range(EM_STEPS):
             means = tau @ effects.values / (tau.sum(1) + 1e-300)
             squares = (effects.values - means[:, None]) ** 2
-            variance = (tau * squares).sum(0).mean() + 1e-300
+            variance = (tau * squares).sum(0).mean() + 1e-12 * squares.max() + 1e-300
             tau = posterior(finite_log(prior) - squares / (2 * variance))[0]
         sides.append(tau)
     return replace(fit, rows=sides[0], columns=sides[1])

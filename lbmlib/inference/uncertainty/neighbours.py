@@ -21,9 +21,7 @@ from lbmlib.inference.scoring import Scoring
 APART = 9.0  # standard deviations, as seen, between groups that cannot have traded members
 MOST_PAIRS = 8  # the closest, on a side
 STEP, REACH, ACROSS = 0.5, 12.0, 10.0  # of the nodes: between two, past a group, between the groups
-WIDTHS = np.array(
-    [0.3, 0.7, 1.1, 1.6, 2.3, 3.3, 4.7]
-)  # of a cloud: the first is as good as a point
+WIDTHS = np.array([0.3, 0.7, 1.1, 1.6, 2.3, 3.3, 4.7])  # of a cloud: the first stands for a point
 POINT = 0.7  # the prior chance of that first
 LONE_WIDTHS = np.geomspace(0.5, 7, 18)  # of a single cloud
 ITERATIONS = 20
@@ -125,10 +123,14 @@ class Line(NamedTuple):
 
         distance = max(speeds(np.array([0.5]))[0], 0.1)
         unit = max(distance / ACROSS, unit, 1)
+        # Values of t, closest near the groups, from which the nodes are interpolated.
         beyond = 2 * REACH * unit / distance * np.linspace(0, 1, 41)[1:] ** 2
         t = np.concatenate([-beyond[::-1], np.linspace(0, 1, 21), 1 + beyond])
         t = t[cells.family.admits(at(t)).all(1)]
-        lengths = np.append(0, np.cumsum(speeds((t[1:] + t[:-1]) / 2) * np.diff(t))) / unit
+        # Far along a steep line the information overflows, long after the last node.
+        with np.errstate(over="ignore", invalid="ignore"):
+            pieces = np.fmin(speeds((t[1:] + t[:-1]) / 2) * np.diff(t) / unit, 100 * REACH)
+        lengths = np.append(0, np.cumsum(pieces))
         centres = np.interp([0, 1], t, lengths)
         low, high = max(centres[0] - REACH, 0), min(centres[1] + REACH, lengths[-1])
         places = np.linspace(low, high, int((high - low) / STEP) + 2)
@@ -150,8 +152,10 @@ class Rows(NamedTuple):
         memberships, sums = memberships[:, is_near], sums[..., is_near]
         alphas = np.array([*line.ends, line.ends.mean(0)])
         first, second, middle = np.tensordot(scoring.coefficients(alphas), sums)
+        # A row's log-likelihood is nearly a parabola in t, which three values give.
         curvature = np.maximum(4 * (2 * middle - first - second), 0.01)
         place = (second - first) / np.sqrt(curvature) / line.unit
+        # Both roundings in one key.
         kinds = np.rint(place / ALIKE) + 1e6 * np.rint(np.log(curvature) / ALIKE)
         kinds, weights = np.unique(kinds, return_inverse=True)[1], memberships.sum(0)
 

@@ -1,7 +1,7 @@
 """What a fit's covariance must gain if the members of a group differ, however slightly.
 
-`scatter` widens it only where that is significant. A difference too slight for that can still cost
-a fifth of the coverage, so these two terms wait for no test:
+`scatter` widens it only where that is significant. A difference too slight for that can still take
+the coverage under 0.9, so these two terms wait for no test:
 
     level:  the variance of a group's average level, from how its members' levels scatter;
     drift:  2 E b b', where b is how far the blocks move under the rivals of `neighbours`.
