@@ -91,19 +91,21 @@ def trial(setting: Setting, way: str, rng: np.random.Generator) -> dict[str, Any
 
 
 def run(seed: int, count: int, tables: int, kinds: list[str]) -> Iterator[dict[str, Any]]:
-    for place, kind in enumerate([*KINDS, "from real fits"]):
+    names = [*KINDS, "from real fits"]
+    real = [(names[-1], index) for index in range(len(REAL) * DATA.is_dir())]
+    for kind, index in real + [(kind, index) for index in range(count) for kind in KINDS]:
         if kinds and kind not in kinds:
             continue
-        for index in range(count if kind in KINDS else len(REAL) * DATA.is_dir()):
-            rng = np.random.default_rng([seed, place, index])
-            if kind in KINDS:
-                laws = KINDS[kind].laws
-                setting = invented(KINDS[kind], laws[(index + seed + place) % len(laws)], rng)
-            else:
-                setting = fitted(list(REAL)[index])
-            for replicate in range(tables):
-                way = WAYS[replicate % len(WAYS)]
-                yield trial(setting, way, rng) | {"kind": kind, "setting": index, "way": way}
+        place = names.index(kind)
+        rng = np.random.default_rng([seed, place, index])
+        if kind in KINDS:
+            laws = KINDS[kind].laws
+            setting = invented(KINDS[kind], laws[(index + seed + place) % len(laws)], rng)
+        else:
+            setting = fitted(list(REAL)[index])
+        for replicate in range(tables):
+            way = WAYS[replicate % len(WAYS)]
+            yield trial(setting, way, rng) | {"kind": kind, "setting": index, "way": way}
 
 
 def by_answer(fits: pd.DataFrame) -> pd.Series:

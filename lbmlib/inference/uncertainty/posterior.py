@@ -71,6 +71,9 @@ def blurred(
     """With normal errors of that covariance (P, P) added to the draws of alpha."""
     layout, vectors = fit.theta.layout, posterior.vectors.copy()
     errors = _normal_errors(fit, covariance, len(vectors), rng)
+    if cells.family.discrete:
+        # An error e in a rare event's alpha stands for e times its mean more, not exp(e) times it.
+        errors = np.arcsinh(errors)
     vectors[:, layout.alpha] = _moved(
         cells.family, layout.split(vectors)[2], errors, mean_range(cells)
     )
