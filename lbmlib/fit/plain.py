@@ -8,8 +8,9 @@ from lbmlib.families.gaussian import Gaussian
 from lbmlib.fit.candidates import LEAST_FOR_UNITS
 from lbmlib.fit.request import Request, progress_bar, ranges
 from lbmlib.inference.cells import Cells, adapted
-from lbmlib.inference.regression.alternation import Estimate, by_margins
+from lbmlib.inference.regression.alternation import Estimate
 from lbmlib.inference.regression.layering import cells_of
+from lbmlib.inference.regression.margins import by_margins
 from lbmlib.inference.regression.model import Data, Model
 from lbmlib.inference.storage import stored
 from lbmlib.inference.variational.restarts import climbed_again, is_rugged

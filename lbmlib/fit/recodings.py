@@ -19,7 +19,7 @@ from lbmlib.inference.recoding import Recoding
 from lbmlib.inference.recoding.scales import Sizes
 from lbmlib.inference.recoding.spreads import Spreads
 from lbmlib.inference.recoding.steps import ColumnSteps, RowSteps, ScaleSteps
-from lbmlib.inference.recoding.zeros import NonZeros
+from lbmlib.inference.recoding.zeros import NonZeros, Pattern
 from lbmlib.inference.regression.layering import unrounded
 from lbmlib.inference.regression.model import Data
 
@@ -42,41 +42,61 @@ def every_candidate(
     scale = ScaleSteps.of_levels(values.levels, x.shape) if are_few else None
     if steps := scale or ColumnSteps.of(x) or RowSteps.of(x):
         # No density can vie with a model that knows the very values which a cell may take.
-        counts = recoded(x, steps)
-        return suited(counts, Values.of(counts.x), effects)
+        return _suited(_recoded(x, steps), effects)
     found = suited(data, values, effects)
     if are_few:
         return found
-    if values.low == 0 and 0 < values.exact_zeros == values.zeros <= STRAY_ZEROS:
-        # A few zeros must not keep positive numbers from the families that have none.
-        hurdle = NonZeros.of(x)
-        others = recoded(x, hurdle, hurdle.log_factor(x) - x.shape[1] * np.log(x.shape[0]) / 2)
-        found += suited(others, Values.of(others.x), effects)
-    elif _has_heap(x, values) and (rest := _non_zeros(x, fit_pattern)):
-        hurdles = [one for one in suited(rest, Values.of(rest.x), effects) if one.robust]
-        if values.low < 0:  # no family has a place for the heap
-            return hurdles
-        found += hurdles
+    others = _non_zeros(x, values, fit_pattern)
+    # Hurdles are for the open-ended families, which are those that look for outliers.
+    hurdles = [one for one in _suited(others, effects) if one.robust] if others else []
+    if values.low < 0 and _has_heap(x, values):  # no family has a place for it
+        pattern = Pattern.of(x)
+        return hurdles or _suited(_recoded(x, pattern, pattern.log_factor(x)), effects)
+    return found + hurdles + _in_own_units(data, values, effects, found)
+
+
+def _suited(data: Data, effects: bool | None) -> list[Candidate]:
+    return suited(data, Values.of(data.x), effects)
+
+
+def _recoded(x: Any, recoding: Recoding, log_factor: float = 0.0) -> Data:
+    return Data(recoding.applied(x), recoding=recoding, log_factor=log_factor)
+
+
+def _in_own_units(
+    data: Data, values: Values, effects: bool | None, as_given: list[Candidate]
+) -> list[Candidate]:
+    """Models of the table once it is rescaled, where its rows or columns differ in scale."""
+    x, found = data.x, []
     if values.low == 0 and not values.whole and (sizes := Sizes.of(x)):
-        weights = recoded(x, sizes, sizes.log_factor(x) - sizes.column_charge)
-        found += suited(weights, Values.of(weights.x), effects)
-    if gaussians := [one for one in found if one.takes_row_units and one.data is data]:
+        found += _suited(_recoded(x, sizes, sizes.log_factor(x) - sizes.column_charge), effects)
+    if gaussians := [one for one in as_given if one.takes_row_units]:
         smooth = unrounded(x, rounding(x))
         for spreads in Spreads.each_of(smooth):
-            rescaled = recoded(smooth, spreads, spreads.log_factor(smooth) - spreads.column_charge)
+            rescaled = _recoded(smooth, spreads, spreads.log_factor(smooth) - spreads.column_charge)
             found += [one._replace(data=rescaled) for one in gaussians]
     return found
 
 
-def recoded(x: Any, recoding: Recoding, log_factor: float = 0.0) -> Data:
-    return Data(recoding.applied(x), recoding=recoding, log_factor=log_factor)
+def _non_zeros(x: Any, values: Values, fit_pattern: PatternFit) -> Data | None:
+    """p(x) = p(where the zeros are) p(the other cells), unless the first holds groups of rows."""
+    n, d = x.shape
+    if values.low == 0 and 0 < values.exact_zeros == values.zeros <= STRAY_ZEROS:
+        # A few zeros must not keep positive numbers from the families that have none.
+        hurdle = NonZeros.of(x)
+        return _recoded(x, hurdle, hurdle.log_factor(x) - d * np.log(n) / 2)
+    enough = (1 - values.zeros) * values.observed > LEAST_CELLS * min(n, d) + max(n, d)
+    if not (enough and _has_heap(x, values)) or (issparse(x) and n * d > MOST_DENSE):
+        return None
+    x = x.toarray() if issparse(x) else x
+    pattern_icl = fit_pattern(Data(np.abs(np.sign(x))))
+    return None if pattern_icl is None else _recoded(x, NonZeros.of(x), pattern_icl)
 
 
 def _has_heap(x: Any, values: Values) -> bool:
-    """Whether zeros stand apart from the other values, and leave enough of those to fit."""
-    (n, d), is_signed = x.shape, values.low < 0
-    enough = (1 - values.zeros) * values.observed > LEAST_CELLS * min(n, d) + max(n, d)
-    if not enough or values.zeros <= STRAY_ZEROS or (issparse(x) and n * d > MOST_DENSE):
+    """Whether zeros stand apart from the other values."""
+    is_signed = values.low < 0
+    if values.zeros <= STRAY_ZEROS:
         return False
     if not values.whole and 2 * values.exact_zeros < values.zeros:  # they are those of 0/1 columns
         return False
@@ -91,10 +111,3 @@ def _has_heap(x: Any, values: Values) -> bool:
         ones, twos = (shares[levels == count].sum() for count in (1, 2))
         return bool(ones <= twos and values.zeros > HEAP * ones)
     return bool(values.zeros > HEAP * shares.max(initial=0))
-
-
-def _non_zeros(x: Any, fit_pattern: PatternFit) -> Data | None:
-    """p(x) = p(where the zeros are) p(the other cells), unless the first holds groups of rows."""
-    x = x.toarray() if issparse(x) else x
-    pattern_icl = fit_pattern(Data(np.abs(np.sign(x))))
-    return None if pattern_icl is None else recoded(x, NonZeros.of(x), pattern_icl)

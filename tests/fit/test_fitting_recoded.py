@@ -48,6 +48,7 @@ TABLES = {
     "weights": (lambda r, u: r.gamma(4 * r.poisson(np.exp(u))) * units(r, D), None),
     "dropouts": (lambda r, u: r.poisson(30 * np.exp(u / 3)) * kept(r), "non-zero cells"),
     "signed": (lambda r, u: r.normal(u) * kept(r), "non-zero cells"),
+    "signed, in places": (lambda r, u: r.normal(1.5, 1, u.shape) * ones(r, u), "the zeros are"),
 }
 
 

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from lbmlib.display.style import COLOURS, GREY, panels, styled
+from lbmlib.fit.explanation import at_limit
 from lbmlib.fit.fitting import Result
 from lbmlib.fit.report.colours import coloured, key
 from lbmlib.fit.report.frames import item_table
@@ -117,6 +118,8 @@ def _search(axes: Axes, fit: xr.Dataset) -> None:
     axes.figure.colorbar(shown, label="ICL below the best", format="%g")
     axes.plot(fit.sizes["column_group"], fit.sizes["row_group"], "k*", markersize=10)
     axes.set(xlabel="column groups", ylabel="row groups")
+    if at_limit(fit):
+        axes.set_title("The search ended at max_clusters")
     axes.locator_params(integer=True, min_n_ticks=1)
 
 

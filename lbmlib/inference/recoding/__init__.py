@@ -7,10 +7,11 @@ from lbmlib.inference.recoding.base import Recoding
 from lbmlib.inference.recoding.scales import Sizes
 from lbmlib.inference.recoding.spreads import Spreads
 from lbmlib.inference.recoding.steps import ColumnSteps, RowSteps, ScaleSteps
-from lbmlib.inference.recoding.zeros import NonZeros
+from lbmlib.inference.recoding.zeros import NonZeros, Pattern
 
 KINDS = {
-    kind.__name__: kind for kind in (ColumnSteps, RowSteps, ScaleSteps, Sizes, Spreads, NonZeros)
+    kind.__name__: kind
+    for kind in (ColumnSteps, RowSteps, ScaleSteps, Sizes, Spreads, NonZeros, Pattern)
 }
 
 __all__ = ["KINDS", "Recoding"]
