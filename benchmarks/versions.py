@@ -67,6 +67,7 @@ WORK = [
         for task in ("mle", "likelihood")
         for side in (25, 50, 100, 200)
         for groups in (2, 3)
+        if (task, side, groups) != ("likelihood", 200, 3)  # 0.1.0 takes minutes on some such tables
     ),
 ]
 

@@ -64,14 +64,13 @@ def fits() -> None:
         "10% missing": ("poisson", "poisson", with_missing, {}),
         "degree-corrected": ("poisson", "poisson", np.asarray, {"degree_corrected": True}),
     }
-    print("| model | 500 × 400, ms | 2000 × 1000, ms | its intervals, ms | its peak / matrix |")
-    print("|---|---|---|---|---|")
+    print("| model | 500 × 400, ms | 2000 × 1000, ms | its peak / matrix |")
+    print("|---|---|---|---|")
     for name, (drawn, fitted, change, more) in models.items():
         theta, seconds = parameters(drawn, 3, 3), []
         for size in (500, 400), (2000, 1000):
             x = change(lbmlib.simulate(drawn, theta, *size, rng).x)
             seconds.append(timed(work := partial(fit, x, fitted, **more))[0])
-        seconds.append(timed(work().to_dataset, runs=1)[0])
         print(
             "|", name, *(f"| {1000 * s:.3g}" for s in seconds), f"| {peak(work) / x.nbytes:.1f} |"
         )

@@ -7,8 +7,6 @@ column's until the rows are. The block's leading singular vectors show it.
 from collections.abc import Iterator
 from itertools import product
 
-import numpy as np
-
 from lbmlib.arrays import Array
 from lbmlib.inference.packed import Packed, rough_sums
 from lbmlib.inference.rule import Rule

@@ -22,7 +22,8 @@ MOST_ROUNDS, FEW_GROUPS = 10, 5  # a round for each group past the few, while th
 WORK = 50_000  # memberships over all rounds: large tables have fewer local optima
 UNANIMOUS = 3  # starts of one round
 MANY_GROUPS, RETRIES = 8, 3  # with so many groups the best optimum gets more tries at swaps
-SMALL, DOUBT = 100_000, 2.0  # cells up to which labels are redrawn, past these nats of entropy
+DOUBT = 2.0  # nats of entropy past which the labels are drawn again
+GROUPS_PER_REDRAWING, SMALL = 10, 100_000  # and a table of up to so many cells gets one more
 
 
 def batch_size(cells: Cells, g: int, m: int) -> int:
@@ -48,10 +49,12 @@ class Rounds:
             for _ in range(RETRIES):
                 best = self._escape(best, shaken=True)
         is_small = math.prod(self.cells.shape) <= SMALL
-        if is_small and entropy(best.rows) + entropy(best.columns) > DOUBT:
-            rows = redrawn(best.rows, self.count, self.stream)
-            columns = redrawn(best.columns, self.count, self.stream)
-            best = self._escape(self._race(rows, columns, best), met=[best])
+        count = self.count if is_small else 2
+        for _ in range(is_small + (self.g + self.m) // GROUPS_PER_REDRAWING):
+            if entropy(best.rows) + entropy(best.columns) > DOUBT:
+                rows = redrawn(best.rows, count, self.stream)
+                columns = redrawn(best.columns, count, self.stream)
+                best = self._escape(self._race(rows, columns, best), met=[best])
         return best
 
     def _rounds(self, optima: list[Optimum]) -> tuple[Optimum, bool]:

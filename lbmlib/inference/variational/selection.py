@@ -25,7 +25,7 @@ RETRIES = 6  # fruitless rounds of fresh moves after which a small table's climb
 SMALL = 100_000  # cells up to which a table gets those rounds
 # Past so many groups, and so many products in an E step, each move gets a single start.
 FEW, COSTLY = 8, 500_000
-MOST_FRESH = 300  # blocks times layers, up to which a larger table's choice gets fresh starts too
+MOST_FRESH = 1000  # blocks times layers, up to which a larger table's choice gets fresh starts too
 LEAPS = (2, 2), (4, 4)  # tried before giving up: some structure shows only with several groups
 
 

@@ -25,7 +25,7 @@ from lbmlib.study.running.store import Store
 TRIGGERS = {"code", "given", "since"}  # named in a rule only so that a change reruns it
 # Rules that import much the same share their workers. One worker for all would outgrow 500 MB.
 CREWS = {"simulate": "fit"} | dict.fromkeys(
-    ("align", "covariance", "stack", "judge", "verdicts", "draw", "write_pages"), "report"
+    ("align", "covariance", "stack", "judge", "verdicts", "draw"), "report"
 )
 THREAD_LIMITS = "OMP", "OPENBLAS", "MKL", "NUMBA"
 
@@ -69,7 +69,9 @@ class Launcher:
         assert worker.stdin and worker.stdout
         with suppress(BrokenPipeError):
             print(json.dumps([log, str(script), *arguments]), file=worker.stdin, flush=True)
+        has_compiled = False
         while (answer := worker.stdout.readline()).strip():
+            has_compiled |= "compiling" in answer
             if answer not in self._told:
                 self._told.add(answer)
                 logger.warning(answer.strip())
@@ -79,6 +81,9 @@ class Launcher:
                 raise KeyboardInterrupt
             ending = f"was killed by signal {-status}" if status < 0 else "failed"
             raise WorkflowError(f"A {script.stem} job {ending}.")
+        if has_compiled:  # it would keep the compiler's 200 MB
+            _stop(worker)
+            return
         with self._lock:
             self._idle.append((crew, worker))
             if len(self._idle) > self.most_idle:
