@@ -11,6 +11,7 @@ from lbmlib.fit.draws import SIDES
 from lbmlib.fit.explanation import at_limit
 
 FEW_CELLS = 1500  # under which a search often misses even plain groups
+FEW_WITH_EFFECTS = 10_000  # which take up the groups' levels, and leave only their patterns
 DIFFER = 2.0  # standard errors, by which members scatter more than the model says
 SELECTED = 1.0  # nats of a gap that are put down to the search, which keeps a split that looks good
 HIDING = 2.0  # times a doubt counts after a search: where groups barely show, fainter ones do not
@@ -78,7 +79,8 @@ def _may_hide_groups(fit: xr.Dataset, index: int) -> bool:
         return False
     cells = sizes["row"] * sizes["column"] - fit.attrs["missing_cells"]
     error = math.sqrt(2 / (sizes[side] * sizes[f"{other}_group"]))
-    return bool(cells < FEW_CELLS or fit.attrs[f"{side}_heterogeneity"] > 1 + DIFFER * error)
+    few = FEW_WITH_EFFECTS if "row_effect" in fit else FEW_CELLS
+    return bool(cells < few or fit.attrs[f"{side}_heterogeneity"] > 1 + DIFFER * error)
 
 
 def _is_absorbed(fit: xr.Dataset) -> bool:

@@ -143,3 +143,10 @@ def test_a_search_needs_surer_labels(planted):
 def test_a_side_without_groups_may_hide_some(planted, size, scatter, answer):
     fit = LatentBlockModel(family="poisson").fit(planted("poisson", [[2]], size, size)[0])
     assert judged(fit.to_dataset().assign_attrs(row_heterogeneity=scatter)).answer == answer
+
+
+@pytest.mark.parametrize(("size", "answer"), [(60, "no"), (110, "yes")])
+def test_effects_need_a_larger_table_to_show_that_there_are_no_groups(size, answer):
+    rng = np.random.default_rng(0)
+    x = rng.normal(rng.normal(size=(size, 1)) + rng.normal(size=size))
+    assert LatentBlockModel(None, None, "gaussian", True).fit(x).to_dataset().trust == answer
