@@ -33,8 +33,8 @@ def climb(table: Packed, point: Point, starts: Array, earlier: Visited) -> Visit
     for index in range(count):
         copy(visited[index], earlier.labels[index])
         heights[index], stops[index] = earlier.heights[index], earlier.stops[index]
-    for start in starts:
-        copy(visited[count], start)
+    for start in range(len(starts)):
+        copy(visited[count], starts[start])
         for _ in range(MOST_STEPS):
             if _place(visited, count) < count:
                 break
@@ -52,7 +52,8 @@ def climb(table: Packed, point: Point, starts: Array, earlier: Visited) -> Visit
 def guides_from(table: Packed, point: Point, starts: Array) -> Array:
     """The distinct mean-field posteriors (count, m, d) that starts, the best first, lead to."""
     guides, count, highest = np.empty(starts.shape), 0, -np.inf
-    for columns in starts:
+    for start in range(len(starts)):
+        columns = starts[start]
         for _ in range(MOST_SOFT_STEPS):
             before = columns
             height, columns = _update(table, point, before, highest - HOPELESS)
