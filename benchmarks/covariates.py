@@ -14,7 +14,13 @@ from scipy.special import expit
 
 from lbmlib import LatentBlockModel
 
-CASES = [("poisson", 100, 80), ("gaussian", 100, 80), ("poisson", 300, 200), ("bernoulli", 100, 80)]
+CASES = [
+    ("poisson", 100, 80),
+    ("gaussian", 100, 80),
+    ("poisson", 300, 200),
+    ("bernoulli", 40, 30),
+    ("bernoulli", 70, 50),
+]
 COEFFICIENT = 0.5
 
 

@@ -99,6 +99,11 @@ def test_the_steps_are_those_that_made_the_table():
         assert (found.applied(form(shares(counts))) != form(counts)).sum() == 0
 
 
+def test_shares_of_counts_that_are_never_small():
+    counts = np.random.default_rng(0).poisson(20, (N, D))
+    assert np.array_equal(RowSteps.of(shares(counts)).applied(shares(counts)), counts)
+
+
 @pytest.mark.parametrize("decimals", [0, 1, 2, 12])
 def test_rounded_weights_have_no_steps_of_their_own(decimals):
     rng = np.random.default_rng(0)

@@ -13,10 +13,10 @@ from lbmlib.arrays import Array
 from lbmlib.inference.recoding.base import Positives, Recoding
 
 SLACK = 0.02  # of a step: files keep only a few digits
-MOST_DIVISOR = 30  # a line's least value may be so many steps
+MOST_DIVISOR = 50  # a line's least value may be so many steps
 MOST_STEPS = 1e9  # in a cell: any large enough double is a whole number
 LEAST_LINES = 8  # fewer could each be two-valued by design
-SAMPLED_CELLS = 100_000  # of a large table, which are tried first
+SAMPLED_CELLS = 10_000  # of a large table, which are tried first
 FILLED = 5  # positive cells from which a line's step is no accident
 
 
@@ -33,7 +33,7 @@ class ColumnSteps(Recoding):
         n, d = x.shape
         if (ends := _two_values(x)) is not None:
             return cls(ends[0], ends[1] - ends[0], np.ones(n))
-        steps = _own_steps(x.T)
+        steps = _own_steps(x.T, must_show=True)
         return None if steps is None else cls(np.zeros(d), steps, np.ones(n))
 
     def applied(self, x: Any) -> Any:
@@ -55,7 +55,7 @@ class RowSteps(ColumnSteps):
 
     @classmethod
     def of(cls, x: Any) -> Self | None:
-        steps, d = _own_steps(x), x.shape[1]
+        steps, d = _own_steps(x, must_show=False), x.shape[1]
         return None if steps is None else cls(np.zeros(d), np.ones(d), steps)
 
     def for_rows(self, x: Any) -> Self:
@@ -102,23 +102,26 @@ def _two_values(x: Any) -> tuple[Array, Array] | None:
     return low, np.where(varies, high, low + 1)
 
 
-def _own_steps(x: Any) -> Array | None:
+def _own_steps(x: Any, must_show: bool) -> Array | None:
     """The rows' steps (n,), if they are what made the table.
 
-    It must have zeros and nothing below, and most rows must hold a single step somewhere, or any
-    rounded measurement would do. The steps must differ, in most rows unless the rest is 0/1.
+    The steps must differ, in most rows unless the rest is 0/1. Columns of measurements are often
+    rounded each in its own way, so theirs `must_show`: as zeros, and as cells of a single step.
     """
     stored = x.data if issparse(x) else x
-    if min(x.shape) < LEAST_LINES or not (issparse(x) or (x == 0).any()) or (stored < 0).any():
+    has_zeros = issparse(x) or (x == 0).any()
+    if min(x.shape) < LEAST_LINES or (stored < 0).any() or (must_show and not has_zeros):
         return None
     stride = min(stored.size // SAMPLED_CELLS, x.shape[0] // LEAST_LINES)
-    if stride > 1 and _own_steps(x[::stride]) is None:
+    if stride > 1 and _own_steps(x[::stride], must_show) is None:
         return None
     cells = Positives.of(x)
     steps, divisors = _steps(cells, x.shape[0])
     counts = np.bincount(cells.rows, minlength=x.shape[0])
     filled = counts >= FILLED
-    if not filled.any() or np.isnan(steps[counts > 0]).any() or np.median(divisors[filled]) > 1:
+    if not filled.any() or np.isnan(steps[counts > 0]).any():
+        return None
+    if must_show and np.median(divisors[filled]) > 1:
         return None
     coarser = np.mean(steps[filled] > (1 + SLACK) * steps[filled].min())
     is_binary = (cells.values < 1.5 * steps[cells.rows]).all()
@@ -138,7 +141,7 @@ def _steps(cells: Positives, n: int) -> tuple[Array, Array]:
         step = np.bincount(rows, values, n)[rows] / np.bincount(rows, counts, n)[rows]
         left = np.bincount(rows, np.abs(values / step - counts) > SLACK, n)[rows] > 0
         steps[rows[~left]], divisors[rows[~left]] = step[~left], divisor
-        if not left.any() or (divisor == 1 and left.mean() > 0.9):
+        if not left.any():
             break
         rows, values = rows[left], values[left]
     return steps, divisors
