@@ -126,3 +126,14 @@ def test_a_cloud_that_points_past_its_neighbour_gets_back_its_members(monkeypatc
     added = wider(cells, fit, Moments.at(cells, fit), spread).spread.robust - spread.robust
     # The pair's own line shows only the bias in the first block, where the groups differ.
     assert bias < -0.02 and np.sqrt(added[5, 5] / 2) == pytest.approx(-bias, rel=0.35)
+
+
+@pytest.mark.parametrize(("step", "less"), [([0.7, 0.7], 2), ([0.7, -0.7], 0)])
+def test_groups_that_differ_only_in_level_need_a_wider_gap(step, less):
+    z, w = np.repeat([0, 1], 40), np.repeat([0, 1], D)
+    x = np.random.default_rng(0).normal(np.add([0, 5], [[0, 0], step])[z][:, w])
+    cells = Cells.of(x, get_family("gaussian_known_variance"))
+    fit = polish(cells, np.eye(2)[:, z], np.eye(2)[:, w])
+    moments = Moments.at(cells, fit)
+    gap = wider(cells, fit, moments, uncertainty(cells, fit)).gaps[0]
+    assert gap.evidence == pytest.approx(rivals(cells, fit.rows, moments.row_sums)[1] - less)
