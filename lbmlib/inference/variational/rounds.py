@@ -22,6 +22,7 @@ MOST_ROUNDS, FEW_GROUPS = 10, 5  # a round for each group past the few, while th
 WORK = 50_000  # memberships over all rounds: large tables have fewer local optima
 UNANIMOUS = 3  # starts of one round
 MANY_GROUPS, RETRIES = 8, 3  # with so many groups the best optimum gets more tries at swaps
+MANY_IF_LARGE = 10  # the same on a table that is not SMALL
 DOUBT = 2.0  # nats of entropy past which the labels are drawn again
 GROUPS_PER_REDRAWING, SMALL = 10, 100_000  # and a table of up to so many cells gets one more
 
@@ -45,10 +46,10 @@ class Rounds:
         best, unanimous = self._rounds([known] if known else [])
         if unanimous:
             return best
-        if self.g + self.m >= MANY_GROUPS:
+        is_small = math.prod(self.cells.shape) <= SMALL
+        if self.g + self.m >= (MANY_GROUPS if is_small else MANY_IF_LARGE):
             for _ in range(RETRIES):
                 best = self._escape(best, shaken=True)
-        is_small = math.prod(self.cells.shape) <= SMALL
         count = self.count if is_small else 2
         for _ in range(is_small + (self.g + self.m) // GROUPS_PER_REDRAWING):
             if entropy(best.rows) + entropy(best.columns) > DOUBT:
