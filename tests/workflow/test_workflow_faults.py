@@ -35,7 +35,7 @@ def kill_a_job(run):
     def killed():
         for child in psutil.Process(run.pid).children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                is_a_fit = any(word.endswith("/fit.py") for word in child.cmdline())
+                is_a_fit = any("/fit/" in log.path for log in child.open_files())
                 if is_a_fit and child.status() == psutil.STATUS_RUNNING:
                     child.kill()
                     return True

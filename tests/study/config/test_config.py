@@ -91,7 +91,7 @@ def test_the_families_command_lists_and_checks(tmp_path, capsys):
     family = "families: {w: {support: {kind: continuous, low: 0}, natural_range: {high: 0}, %s}}"
     config.write_text(family % "log_partition: -log(-alpha)")
     assert main(["families", "--configfile", str(config)]) == 0
-    assert len(capsys.readouterr().out.splitlines()) == 15
+    assert len(capsys.readouterr().out.splitlines()) == 16
     config.write_text(family % "log_partition: log(-alpha)")
     assert main(["families", "--configfile", str(config)]) == 1
     assert "strictly convex" in capsys.readouterr().err
