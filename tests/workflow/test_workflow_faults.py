@@ -32,15 +32,14 @@ def heed_interrupts():
 
 
 def kill_a_job(run):
-    def killed():
-        for child in psutil.Process(run.pid).children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
+    """A worker that has only just finished is replaced, so this goes on until the run ends."""
+    while run.poll() is None:
+        with suppress(psutil.Error):
+            for child in psutil.Process(run.pid).children(recursive=True):
                 is_a_fit = any("/fit/" in log.path for log in child.open_files())
                 if is_a_fit and child.status() == psutil.STATUS_RUNNING:
                     child.kill()
-                    return True
-
-    wait_for(killed, run)
+        time.sleep(0.02)
 
 
 def test_stopped_runs_resume_to_the_numbers_of_other_cores_and_chunks(new_study, finished):
