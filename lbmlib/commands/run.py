@@ -13,6 +13,8 @@ def workflow_folder() -> Path:
 
 
 def main(options: list[str]) -> int:
+    from asyncio import CancelledError
+
     from snakemake import cli
 
     from lbmlib.io.yaml import read_yaml
@@ -27,7 +29,10 @@ def main(options: list[str]) -> int:
         read_yaml(file)  # Snakemake reads it first, and would answer a fault with a traceback
     cli.parse_config(parsed.config)
     _use_a_writable_cache(Path(parsed.directory or "."))
-    return 0 if cli.args_to_api(parsed, snakemake_parser) else 1
+    try:
+        return 0 if cli.args_to_api(parsed, snakemake_parser) else 1
+    except CancelledError:  # what Ctrl-C can become inside Snakemake's event loop
+        raise KeyboardInterrupt from None
 
 
 def _profile(name: str | None) -> str:

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import re
 import resource
@@ -13,6 +14,7 @@ import psutil
 import pytest
 import yaml
 
+import lbmlib.cli
 from lbmlib.study.plan import load_plan
 
 DEFAULT = Path(__file__).parents[2] / "config/config.yaml"
@@ -182,3 +184,12 @@ def test_a_study_that_cannot_run_is_refused_with_the_reason(
     Path("tiny.yaml").write_text(yaml.safe_dump(study.config | top))
     with pytest.raises(ValueError, match=reason):
         load_plan([Path("tiny.yaml")], [], DEFAULT)
+
+
+def test_an_interrupt_inside_the_event_loop_is_an_ordinary_one(tmp_path, monkeypatch):
+    def cancelled(*_):
+        raise asyncio.CancelledError
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("snakemake.cli.args_to_api", cancelled)
+    assert lbmlib.cli.main(["run", "--cores", "1"]) == 130
