@@ -1,5 +1,6 @@
 """Rows and columns in different units, which are a sample from a log-normal law."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -47,7 +48,7 @@ class Logs(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scales(Recoding):
+class Scales(Recoding, ABC):
     """The log of a row's unit is N(mean, variance), and one cell tells it to within `noise`."""
 
     mean_log: float
@@ -55,8 +56,9 @@ class Scales(Recoding):
     noise: float  # a variance
     column_charge: float  # what ICL takes for the columns' part
 
+    @abstractmethod
     def _logs(self, x: Any) -> Logs:
-        raise NotImplementedError
+        """What each row of x tells of its own unit."""
 
     def for_rows(self, x: Any) -> Self:
         return replace(self, row_unit=np.exp(self._logs(x).shrunk(self.mean_log, self.variance)))
