@@ -14,7 +14,8 @@ from lbmlib.inference.vectors import add_multiple, dot, fill, zeros
 
 BLOCK = 64  # rows that stay in cache while they are written out by columns
 SHORT = 48  # a side this short is summed by inner products along the other
-STRETCH = 2048  # terms of a sum that are added in single precision
+STRETCH = 2048  # terms of an inner product that are added in single precision
+CACHED = 128  # items whose values stay in cache while every group adds them up
 
 
 class Side(NamedTuple):
@@ -91,7 +92,7 @@ def add_changes(
     """sums[l, s, i] += sum_j changes[l, j] L_s[i, j], j running over the `source` side.
 
     `changes` is in single precision. `partial` is one of `partial_sums`, and `picked` is room for
-    STRETCH indices.
+    CACHED indices.
     """
     for s in range(len(units)):
         if source.starts.size:
@@ -132,12 +133,12 @@ def _add_dense(
 ) -> None:
     """Three groups and four items at a time, so that the values and the sums are seldom read."""
     (m, d), n = changes.shape, values.shape[1]
-    for l in range(0, m, 3):
-        # Past the last group it is repeated, and those sums are not used.
-        weights = changes[l], changes[min(l + 1, m - 1)], changes[min(l + 2, m - 1)]
-        for first in range(0, d, STRETCH):
+    for first in range(0, d, CACHED):
+        for l in range(0, m, 3):
+            # Past the last group it is repeated, and those sums are not used.
+            weights = changes[l], changes[min(l + 1, m - 1)], changes[min(l + 2, m - 1)]
             count = 0
-            for j in range(first, min(first + STRETCH, d)):
+            for j in range(first, min(first + CACHED, d)):
                 picked[count] = j
                 count += (weights[0][j] != 0) | (weights[1][j] != 0) | (weights[2][j] != 0)
             for i in range(n):
@@ -175,7 +176,7 @@ def rough_sums(table: Packed, columns: Array) -> Array:
             changes[p, j] = columns[p, j] if abs(columns[p, j]) > 1e-14 else 0.0
     layers, n = table.layer_of[-1] + 1, table.rows.factors.shape[1]
     sums = zeros(count * layers * n).reshape(count, layers, n)
-    partial, picked = partial_sums(table, 1)[0], np.empty(min(d, STRETCH), np.int64)
+    partial, picked = partial_sums(table, 1)[0], np.empty(CACHED, np.int64)
     add_changes(table.columns, table.rows, table.units, changes, sums, partial, picked)
     for p in range(count):
         for t in range(table.layer_of.size):

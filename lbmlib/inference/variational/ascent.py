@@ -15,7 +15,7 @@ import numpy as np
 
 from lbmlib.arrays import Array
 from lbmlib.compiled import inner, kernel, leaf, maker
-from lbmlib.inference.packed import STRETCH, Packed, Side, add_changes, partial_sums
+from lbmlib.inference.packed import CACHED, Packed, Side, add_changes, partial_sums
 from lbmlib.inference.rule import Rule, maximise
 from lbmlib.inference.vectors import (
     TILE,
@@ -64,7 +64,7 @@ class Field(NamedTuple):
 
 @kernel
 def field_of(table: Packed, row_start: Start, column_start: Start) -> Field:
-    (count, g, n), (_, m, d) = row_start.memberships.shape, column_start.memberships.shape
+    (count, g, _), m = row_start.memberships.shape, column_start.memberships.shape[1]
     rows = _half(table, table.rows, row_start.memberships, m)
     columns = _half(table, table.columns, column_start.memberships, g)
     if row_start.sums.size:
@@ -81,7 +81,7 @@ def field_of(table: Packed, row_start: Start, column_start: Start) -> Field:
         zeros(count),
         np.empty((count, max(g, m) + 3, TILE)),
         partial_sums(table, count),
-        np.empty((count, max(min(max(n, d), STRETCH), g * m)), np.int64),
+        np.empty((count, max(CACHED, g * m)), np.int64),
     )
 
 

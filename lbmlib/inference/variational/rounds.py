@@ -21,6 +21,7 @@ BATCH = 4_000_000  # memberships held at once
 MOST_ROUNDS, FEW_GROUPS = 10, 5  # a round for each group past the few, while the rounds disagree
 WORK = 50_000  # memberships over all rounds: large tables have fewer local optima
 UNANIMOUS = 3  # starts of one round
+GROUPS_PER_START = 3  # only the tightest runs of k-means are raced: the others seldom win
 MANY_GROUPS, RETRIES = 8, 3  # with so many groups the best optimum gets more tries at swaps
 MANY_IF_LARGE = 10  # the same on a table that is not SMALL
 DOUBT = 2.0  # nats of entropy past which the labels are drawn again
@@ -64,10 +65,11 @@ class Rounds:
         rank, by_direction = rank_of(g, m, cells.scoring.size), cells.effects is not None
         row_points, column_points = embed(self.table, self.rule, rank, stream)
         affordable = WORK // ((g + m) * sum(cells.shape))
+        starts = min(max((g + m) // GROUPS_PER_START, UNANIMOUS), self.count)
         for _ in range(max(min(g + m - FEW_GROUPS, affordable, MOST_ROUNDS), 1)):
             found = self._race(
-                k_means(row_points, self.count, g, by_direction, stream),
-                k_means(column_points, self.count, m, by_direction, stream),
+                k_means(row_points, STARTS, starts, g, by_direction, stream),
+                k_means(column_points, STARTS, starts, m, by_direction, stream),
             )
             optima.append(self._escape(found, met=optima))
             best = max(optima, key=lambda optimum: optimum.bound)

@@ -10,7 +10,7 @@ from lbmlib.inference.packed import Packed, rough_sums
 from lbmlib.inference.rule import Rule
 from lbmlib.inference.streams import stream_of, uniform
 from lbmlib.inference.variational.residuals import cell_slopes
-from lbmlib.inference.vectors import add_multiple, copy, dot, fill, total, zeros
+from lbmlib.inference.vectors import add_multiple, argmax, copy, dot, fill, total, zeros
 
 OVERSAMPLING = 3
 PASSES = 5  # over the table: to the rows, to the columns, and so on back to the rows
@@ -35,8 +35,8 @@ class Spectrum:
             self.points = embed(cells.layers.packed, cells.scoring.rule(), self.rank, self.stream)
         by_direction = cells.effects is not None
         return (
-            k_means(self.points[0][:rank], count, g, by_direction, self.stream),
-            k_means(self.points[1][:rank], count, m, by_direction, self.stream),
+            k_means(self.points[0][:rank], count, count, g, by_direction, self.stream),
+            k_means(self.points[1][:rank], count, count, m, by_direction, self.stream),
         )
 
 
@@ -116,8 +116,10 @@ def _project(table: Packed, slopes: Array, columns: Array, own: Array, others: A
 
 
 @kernel
-def k_means(points: Array, starts: int, groups: int, by_direction: bool, stream: Array) -> Array:
-    """Memberships (starts, groups, n) of several runs on points (r, n).
+def k_means(
+    points: Array, runs: int, starts: int, groups: int, by_direction: bool, stream: Array
+) -> Array:
+    """Memberships (starts, groups, n) from the tightest of several runs on points (r, n).
 
     With effects an item's direction matters and its length does not: they go `by_direction`.
     """
@@ -131,24 +133,31 @@ def k_means(points: Array, starts: int, groups: int, by_direction: bool, stream:
         item = i if n == count else int(i * 0.6180339887498949 % 1 * n)
         for f in range(rank):
             sample[f, i] = points[f, item]
-    memberships, members = np.empty((starts, groups, n)), np.empty((groups, count))
-    centres, work = np.empty((groups, rank)), np.empty((3, n))
-    best, least, agreeing = 0, np.inf, 0
-    for start in range(starts):
+    members, work = np.empty((groups, count)), np.empty((3, n))
+    centres, tightness = np.empty((runs, groups, rank)), np.empty(runs)
+    best, agreeing = 0, 0
+    for run in range(runs):
+        own = centres[run]
         if agreeing >= CONVINCING:
-            copy(memberships[start].reshape(-1), memberships[best].reshape(-1))
+            copy(own.reshape(-1), centres[best].reshape(-1))
+            tightness[run] = tightness[best]
             continue
-        _seed(sample, stream, centres, work[0, :count], work[1, :count])
+        _seed(sample, stream, own, work[0, :count], work[1, :count])
         for _ in range(LLOYD_STEPS):
-            _assign(sample, centres, members, work)
+            _assign(sample, own, members, work)
             for k in range(groups):
                 size = max(total(members[k]), 1.0)
                 for f in range(rank):
-                    centres[k, f] = dot(members[k], sample[f]) / size
-        spread = _assign(points, centres, memberships[start], work)
-        if spread < (1 - ALIKE) * least:
-            best, least, agreeing = start, spread, 0
-        agreeing += spread <= (1 + ALIKE) * least
+                    own[k, f] = dot(members[k], sample[f]) / size
+        tightness[run] = -_assign(sample, own, members, work)
+        if tightness[run] > (1 - ALIKE) * tightness[best]:
+            best, agreeing = run, 0
+        agreeing += tightness[run] >= (1 + ALIKE) * tightness[best]
+    memberships = np.empty((starts, groups, n))
+    for start in range(starts):
+        run = argmax(tightness)
+        _assign(points, centres[run], memberships[start], work)
+        tightness[run] = -np.inf
     return memberships
 
 
