@@ -18,7 +18,7 @@ from lbmlib.fit.tables.table import Table, as_names
 from lbmlib.fit.trust import judged
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.regression.layering import cells_of
-from lbmlib.inference.regression.levels import informed
+from lbmlib.inference.regression.levelled import Levelled
 from lbmlib.inference.regression.reporting import coefficients, group_levels
 from lbmlib.inference.storage import stored
 from lbmlib.inference.uncertainty.covariance import Uncertainty, uncertainty
@@ -37,39 +37,50 @@ from lbmlib.model.parameters import Parameters
 
 
 def to_dataset(result: Result) -> xr.Dataset:
-    data, model, fit = result.data, result.model, result.fit
-    cells, family = cells_of(model, data), model.family
+    data, family, fitted_cells = result.data, result.family, cells_of(result.model, result.data)
+    model, cells, fit, pulls = levelled = Levelled.of(result.model, data, fitted_cells, result.fit)
     moments = Moments.at(cells, fit)
     found = wider(cells, fit, moments, uncertainty(cells, fit, moments))
     spread = found.spread
     # A stream of its own: the intervals of a fit are the same whenever they are asked for.
     rng = np.random.default_rng(0)
     if needs_sampler(fit, spread):
-        posterior = blurred(cells, fit, sampled(cells, fit, spread, rng), found.blur, rng)
+        posterior = sampled(cells, fit, spread, rng, pulls=pulls)
+        posterior = blurred(cells, fit, posterior, found.blur, rng)
     else:
         posterior = asymptotic(cells, fit, moments, spread, rng)
     # A Gaussian's second statistic shows its tails, which leave a coefficient's variance alone.
     widening = 1.0 if family.shape else float(spread.pooled_dispersion)
     slopes = coefficients(model, data, fit, widening) if data.covariates else None
-    levelled = result._replace(fit=informed(model, fit, posterior.memberships))
-    own, population = Estimates.of(levelled, spread, posterior, slopes, population=False), None
+    basis = result._replace(model=model, fit=fit)
+    own, population = Estimates.of(basis, spread, posterior, slopes, population=False), None
     if model.effects:
-        population = Estimates.of(levelled, spread, posterior, slopes, population=True)
+        population = Estimates.of(basis, spread, posterior, slopes, population=True)
 
-    sides = Members.of_both(result, moments, posterior)
-    variables = estimate_variables(own, population) | draw_variables(posterior)
+    sides = Members.of_both(basis, result.fit.labels, moments, posterior)
+    variables = estimate_variables(own, population)
+    variables |= draw_variables(_as_fitted(posterior, levelled, result))
     variables |= _block_variables(result, own, spread) | _search_variables(result)
     attributes = _about_the_fit(result, cells) | _about_the_intervals(found, posterior)
-    for index, (members, stable) in enumerate(zip(sides, stability(result, cells), strict=True)):
+    stabilities = stability(result, fitted_cells)
+    for index, (members, stable) in enumerate(zip(sides, stabilities, strict=True)):
         variables |= _side_variables(result, cells, members, index)
         attributes |= _about_a_side(found, members, index) | {f"{SIDES[index]}_stability": stable}
     # At once, since each later assignment copies the whole dataset.
     dataset = xr.Dataset(variables, attrs=attributes)
-    add_model(dataset, result, slopes, group_levels(model, levelled.fit))
+    add_model(dataset, result, slopes, group_levels(result.model, fit))
     dataset.attrs["misfit"] = misfit(result, dataset)
     verdict = judged(dataset)
     dataset.attrs.update(trust=verdict.answer, trust_reasons="\n".join(verdict.reasons))
     return dataset
+
+
+def _as_fitted(posterior: Posterior, levelled: Levelled, result: Result) -> Posterior:
+    """With draws of alpha that go with the effects which are stored."""
+    layout, vectors = result.fit.theta.layout, posterior.vectors.copy()
+    alpha = levelled.alpha_under(result.model, layout.split(vectors)[2])
+    vectors[:, layout.alpha] = alpha.reshape(len(alpha), -1)
+    return posterior._replace(vectors=vectors)
 
 
 def _block_variables(result: Result, own: Estimates, spread: Uncertainty) -> dict[str, Any]:

@@ -31,10 +31,12 @@ class Members(NamedTuple):
     effects: SideEffects | None
 
     @classmethod
-    def of_both(cls, result: Result, moments: Moments, posterior: Posterior) -> list[Self]:
+    def of_both(
+        cls, result: Result, labels: tuple[Array, Array], moments: Moments, posterior: Posterior
+    ) -> list[Self]:
         sums, alpha = (moments.row_sums, moments.column_sums), result.fit.theta.alpha
         alphas, effects = (alpha, alpha.swapaxes(0, 1)), result.model.effects or (None, None)
-        return list(map(cls, result.fit.labels, posterior.memberships, sums, alphas, effects))
+        return list(map(cls, labels, posterior.memberships, sums, alphas, effects))
 
     def doubts(self) -> tuple[float, float]:
         """The wrong labels that are expected, and their largest share of a group.

@@ -8,7 +8,7 @@ from lbmlib.arrays import Array
 from lbmlib.families import Interval
 from lbmlib.fit.fitting import Result
 from lbmlib.inference.regression.density import shifted
-from lbmlib.inference.regression.levels import with_levels
+from lbmlib.inference.regression.levels import level_moves, with_levels
 from lbmlib.inference.regression.reporting import Coefficients, reported, reported_alpha
 from lbmlib.inference.uncertainty.covariance import Uncertainty
 from lbmlib.inference.uncertainty.intervals import (
@@ -44,11 +44,13 @@ class Estimates(NamedTuple):
     ) -> Self:
         model, fit, family = result.model, result.fit, result.family
         groups, layout = fit.theta.groups, fit.theta.layout
-        shared = with_levels(model, fit, slopes, population)
+        shared = with_levels(model, fit, slopes, population, sampled=bool(posterior.labels))
         theta, covariance = reported(model, result.data, fit, spread.robust, shared)
 
         vectors = posterior.vectors.copy()
         alpha = reported_alpha(model, result.data, fit, layout.split(vectors)[2])
+        if model.effects and posterior.labels:
+            alpha = shifted(family, alpha, level_moves(model, fit, posterior.labels))
         if shared:
             alpha = shifted(family, alpha, _draw_shifts(shared, len(alpha)))
         vectors[:, layout.alpha] = alpha.reshape(len(alpha), -1)

@@ -61,8 +61,7 @@ class Regression:
         effects = [side.values for side in model.effects or ()]
         self.parts = Parts(eta, *(effects or map(np.zeros, x.shape)))
         self.variances = [side.variance for side in model.effects or ()]
-        is_linear = isinstance(self.family, Gaussian) or self.family.link_name == "identity"
-        self.limit = np.inf if is_linear else LONGEST_STEP
+        self.limit = np.inf if model.is_linear else LONGEST_STEP
 
     def _scores(self, x: Array, u: Array, k: Array, l: Array) -> tuple[Array, Array]:
         """The derivative of a cell's log-density in its linear predictor, and its information."""

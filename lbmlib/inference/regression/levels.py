@@ -4,58 +4,49 @@ For the table's own rows, the members and their effects are in doubt. For the po
 were drawn from, the level is also the mean of a small sample.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from lbmlib.arrays import Array, finite_log
+from lbmlib.arrays import Array
 from lbmlib.families import OneParameterFamily
 from lbmlib.inference.regression.density import shifted
 from lbmlib.inference.regression.model import Model, SideEffects
 from lbmlib.inference.regression.reporting import (
+    LEAST_FACTOR,
     Coefficients,
     excess_of_eta,
     group_levels,
     multiplies,
     unknown_variance,
 )
-from lbmlib.inference.steps import posterior
 from lbmlib.inference.uncertainty.scatter import POOLED_ITEMS, STUDENT, group_variances
 from lbmlib.inference.variational.search import Fit
 
-EM_STEPS = 10
 UNWEIGHTED = 2.5  # measured: how much more is left where rows without events count as much as any
 NEGLIGIBLE = 1e-3  # a membership
 WIDEST_LOGS = 5.0  # a variance of log-effects past which a log-normal law is no guide
 LEAST_KEPT = 0.1  # the share of the information on a level that doubtful members are taken to leave
 
 
-def informed(model: Model, fit: Fit, memberships: tuple[Array, Array]) -> Fit:
-    """The fit with the memberships by which levels are to be averaged.
-
-    A fit's labels ignore the effects, so a doubtful row of a high group lends its level to a low
-    one. Here the effects are a mixture, with a mean for each group and one variance, fitted by EM:
-
-        tau_ik in proportion to memberships_ik N(a_i; mean_k, variance).
-    """
-    if not model.effects:
-        return fit
-    sides = []
-    for effects, prior in zip(model.effects, memberships, strict=True):
-        tau = prior
-        for _ in range(EM_STEPS):
-            means = tau @ effects.values / (tau.sum(1) + 1e-300)
-            squares = (effects.values - means[:, None]) ** 2
-            variance = (tau * squares).sum(0).mean() + 1e-12 * squares.max() + 1e-300
-            tau = posterior(finite_log(prior) - squares / (2 * variance))[0]
-        sides.append(tau)
-    return replace(fit, rows=sides[0], columns=sides[1])
+def level_moves(model: Model, fit: Fit, labels: tuple[Array, Array]) -> Array:
+    """How far drawn labels, (draws, n) and (draws, d), take each block's level: (draws, g, m)."""
+    assert model.effects
+    moves = []
+    for effects, drawn, level in zip(model.effects, labels, group_levels(model, fit), strict=True):
+        values = np.exp(effects.values) if multiplies(model) else effects.values
+        sizes = np.array([np.bincount(one, None, level.size) for one in drawn])
+        means = np.array([np.bincount(one, values, level.size) for one in drawn]) / sizes.clip(1)
+        levels = np.log(means.clip(LEAST_FACTOR)) if multiplies(model) else means
+        moves.append(np.where(sizes > 0, levels - level, 0))
+    return moves[0][:, :, None] + moves[1][:, None, :]
 
 
 def with_levels(
-    model: Model, fit: Fit, slopes: Coefficients | None, population: bool
+    model: Model, fit: Fit, slopes: Coefficients | None, population: bool, sampled: bool = False
 ) -> Coefficients | None:
-    """All that moves the blocks' predictors: the coefficients, then the effects' part in each."""
+    """All that moves the blocks' predictors: the coefficients, then the effects' part in each.
+
+    If the labels are `sampled`, their `level_moves` stand for the doubt of them.
+    """
     if not model.effects:
         return slopes
     (g, m), levels = fit.theta.groups, group_levels(model, fit)
@@ -67,7 +58,7 @@ def with_levels(
         (rows, columns, alpha, places),
         (columns, rows, alpha.swapaxes(0, 1), places.T),
     ):
-        variances = side.of_doubt() + (side.of_sampling() if population else 0)
+        variances = side.of_doubt() * (not sampled) + (side.of_sampling() if population else 0)
         for k, at in enumerate(blocks):
             covariance[np.ix_(at, at)] += variances[k] + side.of_errors(k, alphas[k], other.sizes)
     if isinstance(model.family, OneParameterFamily):

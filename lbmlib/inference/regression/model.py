@@ -72,6 +72,11 @@ class Model:
     def has_predictor(self) -> bool:
         return bool(self.effects or self.coefficients.size or self.intercept)
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether effects add to the mean itself, or to that of a Gaussian's transformed cells."""
+        return bool(self.family.shape) or self.family.link_name == "identity"
+
     def charge(self, shape: tuple[int, int], observed: int) -> float:
         """What ICL takes for all of this: half the log of its sample's size for each parameter."""
         parameters = len(self.family.estimated) + self.coefficients.size

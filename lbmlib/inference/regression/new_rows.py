@@ -19,7 +19,7 @@ from lbmlib.inference.regression.model import Data, Model, Outliers, SideEffects
 from lbmlib.inference.variational.search import Fit
 
 NEWTON_STEPS = 12
-NUDGE = 0.05  # for derivatives in an effect, as a share of its spread or of 1, whichever is less
+NUDGE = 0.05  # on a log or logit scale; on a linear one, as a share of the effects' spread
 
 
 class NewRows(NamedTuple):
@@ -66,6 +66,11 @@ def with_row_effects(model: Model, values: Array) -> Model:
     return replace(model, effects=(SideEffects(values, rows.variance), columns))
 
 
+def nudge_for(model: Model, variance: float) -> float:
+    """A step for derivatives in effects of that variance."""
+    return NUDGE * (math.sqrt(variance) if model.is_linear else 1)
+
+
 def _by_margins(model: Model, data: Data) -> Array:
     assert model.effects
     plain = Cells.of(data.x, model.family, Effects(*map(np.ones, data.x.shape)))
@@ -79,14 +84,13 @@ def _integrated(
 
     An effect moves all of a row's blocks alike, so the layers' sums (m, R, n) give its likelihood.
     """
-    is_linear = bool(model.family.shape) or model.family.link_name == "identity"
-    nudge: Array | float = NUDGE * (math.sqrt(variance) if is_linear else 1)
+    nudge: Array | float = nudge_for(model, variance)
 
     def height(a: Array) -> Array:
         terms = cells.scoring.coefficients(shifted(model.family, alpha, a[:, None]))
         return np.einsum("ilr,lri->i", terms, sums) - a**2 / (2 * variance)
 
-    a, limit = np.zeros(sums.shape[-1]), np.inf if is_linear else LONGEST_STEP
+    a, limit = np.zeros(sums.shape[-1]), np.inf if model.is_linear else LONGEST_STEP
     for _ in range(NEWTON_STEPS):
         below, here, above = height(a - nudge), height(a), height(a + nudge)
         precision = np.maximum((2 * here - below - above) / nudge**2, 1 / variance)

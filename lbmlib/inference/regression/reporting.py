@@ -20,6 +20,7 @@ from lbmlib.inference.variational.search import Fit
 from lbmlib.model.parameters import Parameters
 
 FAR = 10  # standard deviations: a covariate so far from 0, such as a year, is taken at its mean
+LEAST_FACTOR = 1e-12  # the average effect of a group without a count
 LEAST_INFORMATION = 0.05  # the share of a coefficient's that uncertain labels are taken to leave
 
 
@@ -36,7 +37,7 @@ def group_levels(model: Model, fit: Fit) -> list[Array]:
     for side, memberships in zip(model.effects, (fit.rows, fit.columns), strict=True):
         weights = memberships / (memberships.sum(1, keepdims=True) + 1e-300)
         if multiplies(model):
-            levels.append(np.log(np.maximum(weights @ np.exp(side.values), 1e-12)))
+            levels.append(np.log(np.maximum(weights @ np.exp(side.values), LEAST_FACTOR)))
         else:
             levels.append(weights @ side.values)
     return levels

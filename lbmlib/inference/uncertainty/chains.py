@@ -9,7 +9,7 @@ import numpy as np
 from lbmlib.arrays import Array, one_hot
 from lbmlib.compiled import in_threads
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.uncertainty.gibbs import Chain, Half, Labels, Trace, run
+from lbmlib.inference.uncertainty.gibbs import NO_PULLS, Chain, Half, Labels, Trace, run
 from lbmlib.inference.uncertainty.prior import Prior
 from lbmlib.inference.variational.search import Fit
 from lbmlib.model.labels import align_each
@@ -36,7 +36,11 @@ def sweep_work(cells: Cells, g: int, m: int) -> float:
 
 
 def sample(
-    cells: Cells, fit: Fit, rng: np.random.Generator, most_work: float = WORK
+    cells: Cells,
+    fit: Fit,
+    rng: np.random.Generator,
+    most_work: float = WORK,
+    pulls: tuple[Array, Array] = (NO_PULLS, NO_PULLS),
 ) -> tuple[Trace, Diagnostics]:
     """Draws of the posterior, chain after chain."""
     work, sweeps, spacing = sweep_work(cells, *fit.theta.groups), 0, 1
@@ -44,7 +48,7 @@ def sample(
     each = int(np.clip(most_work / work, FEWEST_DRAWS, MOST_DRAWS)) // unit * unit // CHAINS
     skipped = int(WARM_UP * each)
     rows, columns = map(one_hot, fit.labels, fit.theta.groups)
-    halves = Half(rows, cells.sums(columns)), Half(columns, cells.T.sums(rows))
+    halves = Half(rows, cells.sums(columns), pulls[0]), Half(columns, cells.T.sums(rows), pulls[1])
     start = Chain.at(cells.scoring.rule(), fit.theta.alpha, *halves)
     prior = Prior.of(cells, start.totals)
     chains = [(deepcopy(start), stream) for stream in rng.spawn(CHAINS)]

@@ -5,6 +5,8 @@
     z_i | w, pi, alpha     in proportion to pi_k exp(sum_l c(alpha_kl) . sums[l, :, i]),
 
 and then rho and w likewise. Only the labels that move are added to the sums.
+
+Under effects, each group's level mu_k is drawn before z, and pulls rows of that level to it.
 """
 
 from typing import NamedTuple, Self
@@ -19,7 +21,10 @@ from lbmlib.inference.rule import Rule
 from lbmlib.inference.steps import e_step, totals_of
 from lbmlib.inference.uncertainty.conditionals import draw_alpha, gamma
 from lbmlib.inference.uncertainty.prior import Prior
-from lbmlib.inference.vectors import add_multiple, copy, total
+from lbmlib.inference.vectors import add_multiple, copy, dot, total
+
+NO_PULLS = np.empty((3, 0, 0))
+VAGUE = 0.01  # of an average row's information: all that is known of an empty group's level
 
 
 class Half(NamedTuple):
@@ -27,6 +32,7 @@ class Half(NamedTuple):
 
     members: Array  # (g, n): 1 where a row is in a group
     sums: Array  # (m, R, n), over each group of the other side
+    pulls: Array = NO_PULLS  # (3, g, n): a row's score gains [0] + [1] mu_k - [2] mu_k^2 / 2
 
 
 class Chain(NamedTuple):
@@ -47,7 +53,7 @@ class Chain(NamedTuple):
     @property
     def totals(self) -> Array:
         """(g, m, R)."""
-        return totals_of(*self.rows)
+        return totals_of(self.rows.members, self.rows.sums)
 
 
 class Labels(NamedTuple):
@@ -114,6 +120,8 @@ def _sweeps(
                 for k in range(groups):
                     log_pi[k] = np.log(gamma(total(half.members[k]) + prior.members))
                 chances = e_step(half.sums, coefficients, log_pi, 1)[0]
+                if half.pulls.size:
+                    _pull(chances, half, log_pi)
                 for k in range(groups):
                     add_multiple(labels.chances[k], 1 / (len(trace.alpha) * spacing), chances[k])
                 if _relabel(chances, half.members, labels.drawn[draw], changes):
@@ -122,6 +130,27 @@ def _sweeps(
                         for r in range(layers):
                             add_multiple(other.sums[k, r], 1.0, added[k, r])
             totals = totals_of(rows.members, rows.sums)
+
+
+@inner
+def _pull(chances: Array, half: Half, levels: Array) -> None:
+    """Draws the groups' `levels` (g,) from their members, and reweights the chances by them."""
+    (g, n), pulls = chances.shape, half.pulls
+    for k in range(g):
+        precision = dot(half.members[k], pulls[2, k]) + VAGUE * total(pulls[2, k]) / n + 1e-300
+        levels[k] = dot(half.members[k], pulls[1, k]) / precision
+        levels[k] += np.random.standard_normal() / np.sqrt(precision)
+    for i in range(n):
+        top, whole = -np.inf, 0.0
+        for k in range(g):
+            gain = pulls[0, k, i] + levels[k] * (pulls[1, k, i] - levels[k] * pulls[2, k, i] / 2)
+            chances[k, i] = np.log(chances[k, i]) + gain
+            top = max(top, chances[k, i])
+        for k in range(g):
+            chances[k, i] = np.exp(chances[k, i] - top)
+            whole += chances[k, i]
+        for k in range(g):
+            chances[k, i] /= whole
 
 
 @inner

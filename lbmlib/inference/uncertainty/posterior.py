@@ -11,7 +11,7 @@ from lbmlib.inference.cells import Cells
 from lbmlib.inference.scoring import Tempered
 from lbmlib.inference.uncertainty.chains import FEWEST_DRAWS, MOST_DRAWS, WORK, Diagnostics, sample
 from lbmlib.inference.uncertainty.covariance import OVERDISPERSED, Uncertainty
-from lbmlib.inference.uncertainty.gibbs import Chain, Half, Labels, run
+from lbmlib.inference.uncertainty.gibbs import NO_PULLS, Chain, Half, Labels, run
 from lbmlib.inference.uncertainty.information import Moments, inverse_roots, root_above_one
 from lbmlib.inference.uncertainty.prior import Prior, mean_range
 from lbmlib.inference.variational.search import Fit
@@ -36,10 +36,14 @@ def is_thin(spread: Uncertainty) -> Array:
     return ~spread.regular | (spread.cells < LARGE_BLOCK)
 
 
+def is_sure(memberships: Array) -> bool:
+    return bool(1 - memberships.max(0).mean() <= SURE)
+
+
 def needs_sampler(fit: Fit, spread: Uncertainty) -> bool:
     """Louis's identity is right if one side is known. A small table is sampled at any doubt."""
     sides = fit.rows, fit.columns
-    in_doubt = [1 - side.max(0).mean() > SURE for side in sides]
+    in_doubt = [not is_sure(side) for side in sides]
     if fit.rows.shape[1] * fit.columns.shape[1] > SMALL:
         return all(in_doubt)
     has_few = any(len(side) > 1 and side.sum(1).min() < LARGE_GROUP for side in sides)
@@ -47,14 +51,19 @@ def needs_sampler(fit: Fit, spread: Uncertainty) -> bool:
 
 
 def sampled(
-    cells: Cells, fit: Fit, spread: Uncertainty, rng: np.random.Generator, most_work: float = WORK
+    cells: Cells,
+    fit: Fit,
+    spread: Uncertainty,
+    rng: np.random.Generator,
+    most_work: float = WORK,
+    pulls: tuple[Array, Array] = (NO_PULLS, NO_PULLS),
 ) -> Posterior:
     """The Gibbs sampler, on cells that are worth less if they are over-dispersed."""
     temperature = float(spread.pooled_dispersion)
     if cells.family.shape or temperature <= OVERDISPERSED:  # a Gaussian fits its own variance
         temperature = 1.0
     cells = replace(cells, scoring=Tempered(cells.scoring, temperature))
-    (alpha, rows, columns), diagnostics = sample(cells, fit, rng, most_work)
+    (alpha, rows, columns), diagnostics = sample(cells, fit, rng, most_work, pulls)
     proportions = [
         _dirichlet(np.transpose([(side.drawn == k).sum(1) for k in range(len(side.chances))]), rng)
         for side in (rows, columns)
