@@ -23,6 +23,7 @@ MOST_PAIRS = 8  # the closest, on a side
 STEP, REACH, ACROSS = 0.5, 12.0, 10.0  # of the nodes: between two, past a group, between the groups
 WIDTHS = np.array([0.3, 0.7, 1.1, 1.6, 2.3, 3.3, 4.7])  # of a cloud: the first stands for a point
 POINT = 0.7  # the prior chance of that first
+RULED_OUT = 6.0  # nats below the likeliest width: odds of 400 to 1
 LONE_WIDTHS = np.geomspace(0.5, 7, 18)  # of a single cloud
 ITERATIONS = 20
 MOST_ROWS = 20_000  # that stand for a longer side, where they cannot be pooled
@@ -77,10 +78,11 @@ def rivals(cells: Cells, memberships: Array, sums: Array) -> tuple[Moves, float]
 
 
 def strays(cells: Cells, line: "Line", own: Array, others: Array, sums: Array) -> Moves:
-    """One group as a cloud on a line of its own, beside the other groups as they were fitted.
+    """One group as the widest cloud that its rows allow, beside the others as they were fitted.
 
     `own` (n,) are its memberships, and `others` (n,) the rows' log-likelihoods outside it. A cloud
     that points past a neighbour, and not at it, loses members that the pair's line cannot show.
+    What is left of it can look calm, so a width counts unless it is ruled out.
     """
     some = slice(None, None, 1 + own.size // MOST_ROWS)
     own, others, sums = own[some], others[some], sums[..., some]
@@ -89,8 +91,9 @@ def strays(cells: Cells, line: "Line", own: Array, others: Array, sums: Array) -
     counts, alike = np.array([own, 1 - own]), np.ones(own.size)
     rows = Rows(counts, sums, alike, np.exp(scores - top), np.exp(others - top))
     cloud = Clouds.fitted(line, rows, WIDTHS[:, None], start=np.array([[1.0, 0.0]]))
-    moved = _averages(cloud.members, sums) - _averages(own[None, None], sums)
-    return Moves(cloud.weighed(WIDTHS[:, None])[1], moved)
+    widest = np.flatnonzero(cloud.log_likelihoods >= cloud.log_likelihoods.max() - RULED_OUT)[-1:]
+    moved = _averages(cloud.members[widest], sums) - _averages(own[None, None], sums)
+    return Moves(np.ones(widest.size), moved)
 
 
 def _averages(members: Array, sums: Array) -> Array:

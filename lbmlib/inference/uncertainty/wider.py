@@ -4,7 +4,8 @@
 the coverage under 0.9, so these two terms wait for no test:
 
     level:  the variance of a group's average level, from how its members' levels scatter;
-    drift:  2 E b b', where b is how far the blocks move under the rivals of `neighbours`.
+    drift:  2 E b b' for each close pair, and b b' for each group's widest cloud of levels, where b
+            is how far the blocks move under those rivals of `neighbours`.
 """
 
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from lbmlib.inference.variational.search import Fit
 
 MOST_DRIFT = 3.0  # standard errors that are added to a block: past that it is mere guessing
 RESTLESS = 1.5  # a variance of levels, under which a group loses no members by them
+ERRORS = 3.0  # standard errors by which the variance that is seen must be under that
 NEARBY = 0.2  # of a row's standard error
 PARALLEL = 0.9  # a cosine
 LEVELS_DIFFER = 2.0  # nats: the odds beforehand that a gradient is one of levels, not of patterns
@@ -77,8 +79,6 @@ def wider(cells: Cells, fit: Fit, moments: Moments, spread: Uncertainty) -> Wide
         own, gap = _drift(cells, side, seen)
         drift += own
         gaps.append(gap)
-    # A rival's own estimate is in doubt too, by about as much as it moves the block.
-    drift *= 2
     variances = (spread.robust + level).diagonal().clip(0) + 1e-300
     moves = np.sqrt(drift.diagonal() / variances)
     kept = MOST_DRIFT / np.maximum(moves, MOST_DRIFT)
@@ -114,23 +114,24 @@ def _level(side: _Side, seen: Array, known: Array) -> Array:
 
 
 def _drift(cells: Cells, side: _Side, seen: Array) -> tuple[Array, Gap]:
-    """E b b' (P, P), summed over the closest pairs and the restless groups, and the weakest gap."""
+    """The drift (P, P) of the closest pairs and the groups that may be restless; the least gap."""
     size, sizes = side.positions.max() + 1, side.memberships.sum(1)
     drift, gaps = np.zeros((size, size)), [Gap(np.inf, [0, 0])]
 
-    def add(groups: list[int], moves: Moves) -> None:
+    def add(groups: list[int], moves: Moves, factor: float = 1.0) -> None:
         totals = moves.sums * sizes[groups, None, None]
         b = np.einsum("klsr,jklr->jkls", side.roots[groups] @ side.scores[groups], totals)
         b, at = b.reshape(len(b), -1), side.positions[groups].ravel()
-        drift[np.ix_(at, at)] += b.T * moves.chances @ b
+        drift[np.ix_(at, at)] += factor * b.T * moves.chances @ b
 
     scores = np.tensordot(cells.scoring.coefficients(side.alpha), side.sums)
     pairs = closest_pairs(scores, side.labels)
     for pair in pairs:
         moves, gap = rivals(cells, side.memberships[pair], side.sums)
-        add(pair, moves)
+        add(pair, moves, 2)  # a rival's own estimate is in doubt too, by about as much as it moves
         gaps.append(Gap(gap - LEVELS_DIFFER * _are_parallel(side, pair), pair))
-    for k in {k for pair in pairs for k in pair if seen[k] > RESTLESS and sizes[k] > 2}:
+    may_stray = (seen * (1 + ERRORS * np.sqrt(2 / sizes.clip(2))) > RESTLESS) & (sizes > 2)
+    for k in sorted({k for pair in pairs for k in pair if may_stray[k]}):
         rest = np.arange(sizes.size) != k
         others = log_sum_exp(scores[rest] + finite_log(sizes[rest] / sizes[rest].sum())[:, None], 0)
         line = _level_line(cells, side, k, np.sqrt(seen[k]))

@@ -125,7 +125,20 @@ def test_a_cloud_that_points_past_its_neighbour_gets_back_its_members(monkeypatc
     spread, bias = uncertainty(cells, fit), fit.theta.alpha[0, 1] - x[:3000, D:].mean()
     added = wider(cells, fit, Moments.at(cells, fit), spread).spread.robust - spread.robust
     # The pair's own line shows only the bias in the first block, where the groups differ.
-    assert bias < -0.02 and np.sqrt(added[5, 5] / 2) == pytest.approx(-bias, rel=0.35)
+    assert bias < -0.02 and np.sqrt(added[5, 5]) == pytest.approx(-bias, rel=0.35)
+
+
+@pytest.mark.parametrize(("step", "may_hide"), [([1, 1], True), ([1, -1], False)])
+def test_a_calm_small_group_may_be_the_tail_of_a_cloud_under_its_neighbour(step, may_hide):
+    z, w, drifts = np.repeat([0, 1], [10, 150]), np.repeat([0, 1], D), []
+    for seed in range(9):
+        x = np.random.default_rng(seed).normal(
+            np.add([0, 5], [[0, 0], 0.7 * np.array(step)])[z][:, w]
+        )
+        cells = Cells.of(x, get_family("gaussian_known_variance"))
+        fit = polish(cells, np.eye(2)[:, z], np.eye(2)[:, w])
+        drifts.append(wider(cells, fit, Moments.at(cells, fit), uncertainty(cells, fit)).drift)
+    assert (np.median(drifts) > 2) == may_hide
 
 
 @pytest.mark.parametrize(("step", "less"), [([0.7, 0.7], 2), ([0.7, -0.7], 0)])

@@ -14,7 +14,7 @@ from lbmlib.arrays import one_hot
 from lbmlib.inference.cells import Cells, Effects, cells_for
 from lbmlib.inference.scoring import Tempered
 from lbmlib.inference.uncertainty.chains import convergence, renumbered, sample
-from lbmlib.inference.uncertainty.gibbs import Chain, Half, Labels, Trace, run
+from lbmlib.inference.uncertainty.gibbs import VAGUE, Chain, Half, Labels, Trace, run
 from lbmlib.inference.uncertainty.prior import Prior
 from lbmlib.inference.variational.search import Fit, fit_variational
 
@@ -78,7 +78,7 @@ CASES = {
 }
 
 
-def exact(x, weights, law):
+def exact(x, weights, law, of_rows=lambda z: 0):
     """Over every labelling in 2 x 2 groups: who is with whom, and each cell's posterior mean."""
     logs, found = [], []
     for z, w in product(*(map(np.array, product(range(2), repeat=side)) for side in x.shape)):
@@ -91,7 +91,7 @@ def exact(x, weights, law):
             seen = block & ~np.isnan(x)
             evidence, means[block] = law(x[seen], weights[seen].sum(), x)
             log += evidence
-        logs.append(log)
+        logs.append(log + of_rows(z))
         found.append((z[:, None] == z, w[:, None] == w, means))
     return [np.average(part, 0, softmax(logs)) for part in zip(*found, strict=True)]
 
@@ -116,6 +116,21 @@ def test_the_chain_has_the_exact_posterior(name):
     assert_allclose(means, expected_means, rtol=0.05)
     assert_allclose(rows.chances, one_hot(z, 2).mean(0), atol=0.02)
     assert_allclose(chain.rows.sums, cells.sums(chain.columns.members), atol=0.02)
+
+
+def test_levels_pull_rows_together_as_a_normal_random_effect_does():
+    cells, levels = cells_for(COUNTS, "poisson"), np.array([1.0, -1.0, 1.5, -0.5, -1.2])
+    pulls = np.array([-(levels**2) / 2, levels, np.ones(5)])[:, None].repeat(2, 1)
+    chain = chain_at(cells, [0, 0, 1, 1, 0], [0, 0, 1, 1], (2, 2))
+    chain = chain._replace(rows=chain.rows._replace(pulls=pulls))
+    z = run(cells, prior_for(cells, chain), chain, 40_000, 2, rng()).rows.drawn
+
+    def of_levels(z):
+        return stats.multivariate_normal.logpdf(levels, cov=np.eye(5) + (z[:, None] == z) / VAGUE)
+
+    pulled, free = (exact(COUNTS, np.ones((5, 4)), gamma, *more)[0] for more in ([of_levels], []))
+    assert_allclose((z[:, :, None] == z[:, None]).mean(0), pulled, atol=0.02)
+    assert np.abs(pulled - free).max() > 0.1
 
 
 def rng():
