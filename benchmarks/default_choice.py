@@ -130,7 +130,9 @@ KINDS = {
     ),
     "half stars": Kind(_ratings, "gaussian", False, spoil=lambda r, x: x / 2),
     "proportions": Kind(
-        lambda r, u, s: r.beta((2 + 20 * s) * expit(u), (2 + 20 * s) * expit(-u)),
+        lambda r, u, s: r.beta((2 + 20 * s) * expit(u), (2 + 20 * s) * expit(-u)).clip(
+            1e-9, 1 - 1e-9
+        ),
         "logitnormal",
         False,
     ),

@@ -16,6 +16,7 @@ from lbmlib.fit.candidates import (
     suited,
 )
 from lbmlib.inference.recoding import Recoding
+from lbmlib.inference.recoding.curves import LogCounts, RootCounts
 from lbmlib.inference.recoding.scales import Sizes
 from lbmlib.inference.recoding.spreads import Spreads
 from lbmlib.inference.recoding.steps import ColumnSteps, RowSteps, ScaleSteps
@@ -40,6 +41,11 @@ def every_candidate(
         return suited(data, values, effects)
     are_few = values.levels.size <= MOST_LEVELS
     scale = ScaleSteps.of_levels(values.levels, x.shape) if are_few else None
+    may_be_curved = not (scale or values.whole or values.low < 0)
+    if may_be_curved and (curved := LogCounts.of(x) or RootCounts.of(x)):
+        # Only a law of counts gives the mean of a count's log.
+        found = _suited(_recoded(x, curved), effects)
+        return [one for one in found if one.family.discrete and not one.family.shape]
     if steps := scale or ColumnSteps.of(x) or RowSteps.of(x):
         # No density can vie with a model that knows the very values which a cell may take.
         return _suited(_recoded(x, steps), effects)
@@ -88,8 +94,7 @@ def _non_zeros(x: Any, values: Values, fit_pattern: PatternFit) -> Data | None:
     enough = (1 - values.zeros) * values.observed > LEAST_CELLS * min(n, d) + max(n, d)
     if not (enough and _has_heap(x, values)) or (issparse(x) and n * d > MOST_DENSE):
         return None
-    x = x.toarray() if issparse(x) else x
-    pattern_icl = fit_pattern(Data(np.abs(np.sign(x))))
+    pattern_icl = fit_pattern(Data(Pattern.of(x).applied(x)))
     return None if pattern_icl is None else _recoded(x, NonZeros.of(x), pattern_icl)
 
 

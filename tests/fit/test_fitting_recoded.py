@@ -6,6 +6,7 @@ from scipy import sparse, special, stats
 from sklearn.metrics import adjusted_rand_score
 
 from lbmlib import LatentBlockModel
+from lbmlib.inference.recoding.curves import LogCounts, RootCounts
 from lbmlib.inference.recoding.scales import Logs, Sizes
 from lbmlib.inference.recoding.spreads import Spreads
 from lbmlib.inference.recoding.steps import ColumnSteps, RowSteps
@@ -40,6 +41,8 @@ TABLES = {
         lambda r, u: shares(r.poisson(np.exp(u) * r.uniform(1, 4, (N, 1)))),
         "row's own step",
     ),
+    "logs": (lambda r, u: np.log1p(r.negative_binomial(2, special.expit(-u))).round(3), "logs of"),
+    "roots": (lambda r, u: np.sqrt(r.poisson(2 * np.exp(u))), "roots of"),
     "1 or 2": (lambda r, u: 1 + ones(r, u), "steps of the scale"),
     "rows' units": (
         lambda r, u: r.normal(u + r.normal(size=D)) * units(r, N, 1),
@@ -73,7 +76,7 @@ def test_a_recoded_fit_answers_in_the_tables_own_terms(name, tmp_path):
     assert np.array_equal(filled[~hidden], x[~hidden])
     assert stats.spearmanr(filled[hidden], whole[hidden]).statistic > 0.2
     assert filled[hidden].mean() == pytest.approx(whole[hidden].mean(), abs=0.3 * whole.std())
-    slack = 1e-9 * np.abs(whole[hidden])
+    slack = 1e-9 * np.abs(whole[hidden]) + 5e-4 * (name == "logs")
     assert (
         (cells.low - slack <= whole[hidden]) & (whole[hidden] <= cells.high + slack)
     ).mean() > 0.88
@@ -110,6 +113,28 @@ def test_rounded_weights_have_no_steps_of_their_own(decimals):
     x = (rng.gamma(1, 5, (N, D)) * (rng.random((N, D)) < rng.uniform(0, 0.6, D))).round(decimals)
     for table in x, 1.0 * (x > 0):
         assert ColumnSteps.of(table) is None and RowSteps.of(table) is None
+
+
+@pytest.mark.parametrize("base", [np.e, 2, 10])
+@pytest.mark.parametrize("decimals", [3, 4, 15])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_logs_give_back_their_counts(base, decimals, form):
+    counts = np.random.default_rng(0).negative_binomial(1, 0.1, (N, D))
+    x = form((np.log1p(counts) / np.log(base)).round(decimals))
+    assert (LogCounts.of(x).applied(x) != form(counts)).sum() == 0
+
+
+@pytest.mark.parametrize("decimals", [1, 2, 3, 15])
+@pytest.mark.parametrize("origin", [0, 8, 1000])
+def test_measurements_lie_on_no_curve(decimals, origin):
+    x = (origin + np.random.default_rng(0).gamma(1, 2, (N, D))).round(decimals)
+    assert LogCounts.of(x) is None and RootCounts.of(x) is None
+
+
+def test_a_missing_log_is_the_mean_of_the_log():
+    x = np.log1p(np.random.default_rng(0).negative_binomial(0.5, 0.1, (200, D)))
+    x[0, 0] = np.nan
+    assert LatentBlockModel().fit(x).impute()[0, 0] == pytest.approx(np.nanmean(x), rel=0.03)
 
 
 def test_units_are_found_only_where_they_differ():

@@ -9,6 +9,7 @@ from lbmlib.families import OneParameterFamily
 from lbmlib.families.categorical import Categorical
 from lbmlib.families.gaussian import Gaussian
 from lbmlib.fit.fitting import Result
+from lbmlib.inference.recoding import Recoding
 from lbmlib.inference.regression import density
 from lbmlib.inference.regression.model import Data, Model, Shift
 from lbmlib.inference.regression.shrinkage import effect_variances, shrunk
@@ -30,6 +31,7 @@ class CellLaws(NamedTuple):
     alpha: Array
     o: Array
     j: Array
+    recoding: Recoding | None
 
     def _arguments(self) -> tuple[Model, Shift, Array, Array, Array]:
         """Each cell as a row of its own, whose effect is its shift."""
@@ -40,16 +42,18 @@ class CellLaws(NamedTuple):
         return density.draw(*self._arguments(), rng)
 
     def expected(self) -> Array:
-        """E x; for categories, the probability of each level, on a last axis."""
-        family = self.model.family
+        """E x, after any recoding's curve. For categories, each level's chance, on a last axis."""
+        family, recoding = self.model.family, self.recoding
         if isinstance(family, Categorical):
             return family.quantities(self.alpha)["mean"]
         means = density.mean(*self._arguments())
-        if not isinstance(family, OneParameterFamily) or is_own_statistic(family):
+        curve = recoding.curve if recoding and recoding.is_curved else None
+        if not isinstance(family, OneParameterFamily) or (is_own_statistic(family) and not curve):
             return means
         nodes = np.unique(np.quantile(means, np.linspace(0, 1, NODES)))
         laws = [family.law(alpha) for alpha in family.natural(nodes).tolist()]
-        return np.interp(means, nodes, [law.points @ law.mass for law in laws])
+        at_nodes = [(curve(law.points) if curve else law.points) @ law.mass for law in laws]
+        return np.interp(means, nodes, at_nodes)
 
 
 class Prediction(NamedTuple):
@@ -71,7 +75,8 @@ class Prediction(NamedTuple):
         if self.model.effects:
             variance = self.variances[0][i] + self.variances[1][j]
             o = o - variance * _Bends.at(self.model.family, alpha, o).of_alpha
-        return CellLaws(self.model, np.broadcast_to(alpha, i.shape + alpha.shape), o, j)
+        alpha = np.broadcast_to(alpha, i.shape + alpha.shape)
+        return CellLaws(self.model, alpha, o, j, self.data.recoding)
 
     def drawn(self, alpha: Array, i: Array, j: Array, rng: np.random.Generator) -> CellLaws:
         """The cells (i, j) at alphas (draws, cells, ...), with effects and coefficients drawn."""
@@ -88,7 +93,7 @@ class Prediction(NamedTuple):
         for error, y in zip(self.errors, self.data.covariates.values(), strict=True):
             centred = np.broadcast_to(y, self.data.x.shape)[i, j] - y.mean()
             moved += rng.normal(0, error, (count, 1)) * centred
-        return CellLaws(self.model, alpha, o + moved, j)
+        return CellLaws(self.model, alpha, o + moved, j, self.data.recoding)
 
 
 def _widened(family: Any, alpha: Array, variance: float) -> Array:

@@ -4,6 +4,7 @@ A recoding is found from the values alone, and no group changes it.
 """
 
 from lbmlib.inference.recoding.base import Recoding
+from lbmlib.inference.recoding.curves import LogCounts, RootCounts
 from lbmlib.inference.recoding.scales import Sizes
 from lbmlib.inference.recoding.spreads import Spreads
 from lbmlib.inference.recoding.steps import ColumnSteps, RowSteps, ScaleSteps
@@ -11,7 +12,10 @@ from lbmlib.inference.recoding.zeros import NonZeros, Pattern
 
 KINDS = {
     kind.__name__: kind
-    for kind in (ColumnSteps, RowSteps, ScaleSteps, Sizes, Spreads, NonZeros, Pattern)
+    for kind in (
+        *(ColumnSteps, RowSteps, ScaleSteps, LogCounts, RootCounts),
+        *(Sizes, Spreads, NonZeros, Pattern),
+    )
 }
 
 __all__ = ["KINDS", "Recoding"]

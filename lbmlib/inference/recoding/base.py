@@ -22,6 +22,7 @@ class Recoding:
 
     name: ClassVar[str]  # follows that of the model
     meaning: ClassVar[str]  # a sentence on what the blocks then describe
+    is_curved: ClassVar[bool] = False  # whether `curve` does anything
 
     def for_rows(self, x: Any) -> Self:
         """The same recoding, with the units of other rows."""
@@ -42,8 +43,12 @@ class Recoding:
         """log p(x) - log p(y), with the rows' units integrated out."""
         return 0.0
 
+    def curve(self, y: Array) -> Array:
+        """What x is a linear function of."""
+        return y
+
     def mean(self, y: Array, i: Array, j: Array) -> Array:
-        """E x at rows i and columns j, from E y."""
+        """E x at rows i and columns j, from E curve(y)."""
         return self.column_origin[j] + self.row_unit[i] * self.column_unit[j] * y
 
     def limits(self, low: Array, high: Array, i: Array, j: Array) -> tuple[Array, Array]:
