@@ -69,7 +69,7 @@ class Gaussian(Family):
         return moved, self.from_moments(mean - mean.mean(), variance)
 
     def statistics(self, x: Array) -> list[Array]:
-        y = (x - self.location) / self.scale
+        y = (x - self.location) * (1 / self.scale)  # dividing each cell takes twice as long
         return [y, y * y]
 
     def log_base(self, x: Array) -> Array:

@@ -22,6 +22,7 @@ from lbmlib.inference.regression.model import Data, Model
 from lbmlib.inference.variational.selection import Trial
 
 SAMPLED_CELLS = 100_000  # a dense table over twice as large has its families compared on so many
+MOST_SAMPLED = 1_000_000  # cells, missing ones included
 NEWS = 10.0  # nats: a search that gains less, at the same numbers of groups, has found no others
 CLOSE = 40.0  # nats: what further climbs may gain
 # The numbers of groups to try, from a block's parameters and the table's shape.
@@ -200,6 +201,8 @@ class Sample(NamedTuple):
         n, d = data.x.shape
         held = data.x.nnz if issparse(data.x) else np.count_nonzero(~np.isnan(data.x))
         share = SAMPLED_CELLS / max(held, 1) / (10 if issparse(data.x) else 1)
+        if not issparse(data.x):  # its missing cells cost as much as any
+            share = min(share, MOST_SAMPLED / (n * d))
         if share > 0.5 or (issparse(data.x) and not even_if_sparse):
             return cls(np.arange(n), np.arange(d), True)
         # As nearly square as the table allows.

@@ -11,6 +11,7 @@ from lbmlib.compiled import in_threads
 from lbmlib.inference.packed import NO_OTHERS, NO_STARTS, Packed, Side, store, units_of
 from lbmlib.inference.storage import Sparse, Storage
 
+KEPT = 1 << 18  # cells up to which a dense table's layers are kept in double precision too
 Part = tuple[slice, list[Array]]  # a run of rows, and its values in each stored layer
 
 
@@ -33,10 +34,23 @@ class Layers:
         self.table, self.count, self.left, self.right = table, count, left, right
         self.shape: tuple[int, int] = table.shape
         self._stored = stored
-        self._kept = list(self._made()) if table.keeps_layers else None
+        self._kept = None
+        if isinstance(table, Sparse):
+            self._kept = [(slice(0, None), self._joined())]
+        elif table.values.size <= KEPT:
+            self._kept = list(self._made())
 
     def _made(self) -> Iterator[Part]:
         return ((rows, self._stored(rows, values)) for rows, values in self.table.parts())
+
+    def _joined(self) -> list[Array]:
+        """A sparse table's layers, each in one piece."""
+        whole: list[Array] = []
+        for part, layers in self._made():
+            whole = whole or [np.empty(self.table.values.size) for _ in layers]
+            for joined, layer in zip(whole, layers, strict=True):
+                joined[part] = layer
+        return whole
 
     def parts(self) -> Iterable[Part]:
         """The stored layers, a run of rows at a time. Those of a large table are made afresh."""
@@ -119,23 +133,27 @@ class Layers:
         for r, layer in enumerate(layers):
             sums[:, r] += rows[:, part] @ self.table.matrix(layer)
 
-    def gram(self, rows: Array, columns: Array) -> Array:
-        """sum_ij rows[k, i] columns[l, j] L_r[i, j] L_s[i, j]: (g, m, R, R)."""
+    def moments(self, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
+        """`both_sums`, and sum_ij rows[k, i] columns[l, j] L_r[i, j] L_s[i, j]: (g, m, R, R)."""
+        of_rows, of_columns = self._low_rank_row_sums(columns), self._low_rank_column_sums(rows)
         gram = np.zeros((len(rows), len(columns), self.count, self.count))
-        last = slice(-len(self.left), None)
+        last, matrix = slice(-len(self.left), None), self.table.matrix
         lefts, rights = rows[:, None, None] * self.left, columns[:, None] * self.right
+        weights = np.concatenate([rows, lefts.reshape(-1, self.shape[0])])
         for part, layers in self.parts():
-            flat = lefts[..., part].reshape(-1, rows[:, part].shape[1])
+            self._add_row_sums(of_rows, columns, part, layers)
             for r, layer in enumerate(layers):
-                for s, other in enumerate(layers):
-                    gram[..., r, s] += rows[:, part] @ self.table.matrix(layer * other) @ columns.T
-                by_column = (flat @ self.table.matrix(layer)).reshape(*lefts.shape[:-1], -1)
-                cross = np.einsum("ksqj,lqj->kls", by_column, rights)
-                gram[..., r, last] += cross
-                gram[..., last, r] += cross
+                by_column = weights[:, part] @ matrix(layer)
+                of_columns[:, r] += by_column[: len(rows)]
+                by_term = by_column[len(rows) :].reshape(*lefts.shape[:-1], -1)
+                gram[..., r, last] += np.einsum("ksqj,lqj->kls", by_term, rights)
+                for s, other in enumerate(layers[: r + 1]):
+                    products = rows[:, part] @ matrix(layer * other) @ columns.T
+                    gram[..., r, s] += products if s < r else products / 2
+        gram += gram.swapaxes(2, 3).copy()  # each product was added on one side of the diagonal
         left_pairs = np.einsum("krqi,spi->krsqp", lefts, self.left)
         gram[..., last, last] += np.einsum("krsqp,lqp->klrs", left_pairs, rights @ self.right.T)
-        return gram
+        return of_rows, of_columns, gram
 
 
 class Transposed:
@@ -152,5 +170,6 @@ class Transposed:
     def both_sums(self, rows: Array, columns: Array) -> tuple[Array, Array]:
         return self.T.both_sums(columns, rows)[::-1]
 
-    def gram(self, rows: Array, columns: Array) -> Array:
-        return self.T.gram(columns, rows).swapaxes(0, 1)
+    def moments(self, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
+        of_columns, of_rows, gram = self.T.moments(columns, rows)
+        return of_rows, of_columns, gram.swapaxes(0, 1)

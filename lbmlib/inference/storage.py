@@ -8,7 +8,6 @@ import numpy as np
 from lbmlib.arrays import Array
 
 BLOCK = 1 << 16  # cells converted at a time: float64 copies of a large table never exist whole
-KEPT = 1 << 18  # cells up to which they are kept all the same
 
 
 class Dense:
@@ -19,7 +18,6 @@ class Dense:
             x = np.ma.filled(x.astype(float), np.nan)  # masked cells and pandas' NA are missing
         self.values = np.asarray(x, float)
         self.shape: Any = self.values.shape
-        self.keeps_layers = self.values.size <= KEPT
 
     def parts(self) -> Iterator[tuple[slice, Array]]:
         """Runs of rows, each with its stored values."""
@@ -27,10 +25,10 @@ class Dense:
         for start in range(0, self.shape[0], step):
             yield slice(start, start + step), self.values[start : start + step]
 
-    def positions(self, rows: slice, mask: Array) -> tuple[Array, Array]:
+    def positions(self, part: slice, mask: Array) -> tuple[Array, Array]:
         """The rows and columns of the cells that `mask` picks from a part."""
         i, j = np.nonzero(mask)
-        return i + rows.start, j
+        return i + part.start, j
 
     def matrix(self, values: Array) -> Any:
         """The matrix that holds `values` in place of the stored ones."""
@@ -38,8 +36,6 @@ class Dense:
 
 
 class Sparse:
-    keeps_layers = True
-
     def __init__(self, x: Any) -> None:
         self._x = x.tocsr().astype(float, copy=False)
         if not self._x.has_canonical_format:
@@ -50,10 +46,12 @@ class Sparse:
         self.zeros = self.shape[0] * self.shape[-1] - self._x.nnz
 
     def parts(self) -> Iterator[tuple[slice, Array]]:
-        yield slice(0, None), self.values
+        """Runs of the stored values."""
+        for start in range(0, max(self.values.size, 1), BLOCK):
+            yield slice(start, start + BLOCK), self.values[start : start + BLOCK]
 
-    def positions(self, rows: slice, mask: Array) -> tuple[Array, Array]:
-        index = np.flatnonzero(mask)
+    def positions(self, part: slice, mask: Array) -> tuple[Array, Array]:
+        index = np.flatnonzero(mask) + part.start
         return self._x.indptr.searchsorted(index, side="right") - 1, self._x.indices[index]
 
     def matrix(self, values: Array) -> Any:

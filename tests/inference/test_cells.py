@@ -7,7 +7,7 @@ from scipy import sparse, stats
 
 from lbmlib import get_family, simulate
 from lbmlib.families.catalogue import EXTENSIONS, built_in
-from lbmlib.inference import storage
+from lbmlib.inference import layers, storage
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.degrees import degree_corrected
 from lbmlib.inference.layers import Layers
@@ -18,8 +18,9 @@ from lbmlib.inference.variational.search import Fit
 @pytest.fixture(params=["dense", "streamed", "sparse"])
 def held(request, monkeypatch):
     if request.param == "streamed":
+        monkeypatch.setattr(layers, "KEPT", 20)
+    if request.param != "dense":
         monkeypatch.setattr(storage, "BLOCK", 20)
-        monkeypatch.setattr(storage, "KEPT", 20)
     return sparse.csr_array if request.param == "sparse" else np.asarray
 
 
@@ -44,7 +45,10 @@ def assert_has_layers(layers, matrices):
         assert_allclose(of_rows, np.einsum("sij,lj->lsi", table, columns), atol=1e-10)
         assert_allclose(of_columns, np.einsum("sij,ki->ksj", table, rows), atol=1e-10)
         expected = np.einsum("ki,lj,sij,tij->klst", rows, columns, table, table)
-        assert_allclose(side.gram(rows, columns), expected, atol=1e-8)
+        for found, wanted in zip(
+            side.moments(rows, columns), (of_rows, of_columns, expected), strict=True
+        ):
+            assert_allclose(found, wanted, atol=1e-8)
 
 
 def test_layers_of_low_rank_overlap_stored_ones(held):
@@ -90,7 +94,7 @@ def test_degree_correction_reproduces_the_margins(missing, held):
 def test_a_table_larger_than_one_part():
     x = np.random.default_rng(0).poisson(2, (700, 400)).astype(float)
     x[-1, -1] = np.nan
-    assert x.size > storage.KEPT
+    assert x.size > layers.KEPT
     assert_matches_formulas(Cells.of(x, get_family("poisson")), x, 1)
 
 

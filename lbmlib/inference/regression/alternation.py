@@ -82,8 +82,7 @@ def ungrouped(
     model = _rescaled(model, Data(data.x))
     if isinstance(family, OneParameterFamily) and family.estimated:
         model = _with_constants(model, data, rows, columns)
-    cells = cells_of(model, Data(data.x))
-    fit = Fit.at(cells, rows, columns)
+    fit = Fit.at(cells_of(model, Data(data.x)), rows, columns)
     model = effects.with_coefficients(model, data, np.zeros(len(data.covariates)))
     if with_effects:
         unit = link_unit(model.family, stored(data.x))

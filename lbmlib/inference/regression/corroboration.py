@@ -5,6 +5,7 @@ of their own. True groups make a row's cells depend on each other, and those do 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
@@ -18,6 +19,7 @@ from lbmlib.inference.variational.search import Fit
 
 FEWEST_CELLS = 8  # of a row: among fewer, a single one may well carry its group
 SAMPLED_CELLS, FEWEST_ITEMS = 100_000, 100
+AT_ONCE = 20_000  # cells
 
 
 def is_spurious(model: Model, data: Data, fit: Fit, side: int) -> bool:
@@ -42,17 +44,20 @@ def corroboration(model: Model, data: Data, fit: Fit, side: int) -> float:
     count, length = data.x.shape[side], data.x.shape[1 - side]
     size = min(count, max(SAMPLED_CELLS // length, FEWEST_ITEMS))
     items = np.random.default_rng(0).choice(count, size, replace=False)
-    by_cell = _log_densities(model, data, fit, side, items)
-    prior = finite_log((fit.theta.pi, fit.theta.rho)[side])[:, None, None]
-    by_item = prior + by_cell.sum(2, keepdims=True)
-    given_others = log_sum_exp(by_item, 0) - log_sum_exp(by_item - by_cell, 0)
-    return float((given_others - log_sum_exp(prior + by_cell, 0)).sum() * count / size)
+    prior, gain = finite_log((fit.theta.pi, fit.theta.rho)[side])[:, None, None], 0.0
+    x = kept_values(model, data.x)
+    x = x.T[items] if side else x[items]
+    for part in np.array_split(np.arange(size), min(math.ceil(size * length / AT_ONCE), size)):
+        by_cell = _log_densities(model, data, fit, side, items[part], x[part])
+        by_item = prior + by_cell.sum(2, keepdims=True)
+        given_others = log_sum_exp(by_item, 0) - log_sum_exp(by_item - by_cell, 0)
+        gain += (given_others - log_sum_exp(prior + by_cell, 0)).sum()
+    return float(gain * count / size)
 
 
-def _log_densities(model: Model, data: Data, fit: Fit, side: int, items: Array) -> Array:
-    """(groups, items, cells): of each cell, were its item in each group. 0 where it is missing."""
-    x, alpha, shift = kept_values(model, data.x), fit.theta.alpha, Shift.of(model, data)
-    x, alpha = (x.T[items], alpha.T) if side else (x[items], alpha)
+def _log_densities(model: Model, data: Data, fit: Fit, side: int, items: Array, x: Any) -> Array:
+    """(groups, items, cells): of the items' cells x, were they in each group. 0 where missing."""
+    alpha, shift = fit.theta.alpha.T if side else fit.theta.alpha, Shift.of(model, data)
     x = x.toarray() if issparse(x) else x
     own, others = np.nonzero(~np.isnan(x))
     i, j = (others, items[own]) if side else (items[own], others)

@@ -34,15 +34,15 @@ class Moments(NamedTuple):
     @classmethod
     def at(cls, cells: Cells, fit: Fit) -> Self:
         alpha, rows, columns = fit.theta.alpha, fit.rows, fit.columns
-        row_sums, column_sums = cells.layers.both_sums(rows, columns)
+        if cells.family.can_be_overdispersed:
+            row_sums, column_sums, gram = cells.layers.moments(rows, columns)
+        else:
+            (row_sums, column_sums), gram = cells.layers.both_sums(rows, columns), None
         totals = block_totals(rows, row_sums)
         totals[..., -1] = np.maximum(np.abs(totals[..., -1]), LEAST_CELLS)
         slopes, per_layer = cells.scoring.slopes(alpha), cells.scoring.information(alpha)
-        scatter = information = (per_layer * totals[:, :, None, None, -per_layer.shape[-1] :]).sum(
-            4
-        )
-        if cells.family.can_be_overdispersed:
-            scatter = slopes @ cells.layers.gram(rows, columns) @ slopes.mT
+        information = (per_layer * totals[:, :, None, None, -per_layer.shape[-1] :]).sum(4)
+        scatter = information if gram is None else slopes @ gram @ slopes.mT
         weights = totals[..., -1]
         return cls(rows, columns, row_sums, column_sums, slopes, weights, information, scatter)
 
