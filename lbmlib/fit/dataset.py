@@ -158,6 +158,7 @@ def _about_a_side(found: Wider, members: Members, index: int) -> dict[str, Any]:
         f"{side}_gap": found.gaps[index].evidence,
         f"{side}_gap_groups": found.gaps[index].pair,
         f"{side}_tiers": members.tiers(),
+        f"{side}_pattern_information": members.pattern_information(),
     }
 
 

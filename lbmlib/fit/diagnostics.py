@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from lbmlib.arrays import Array, one_hot
+from lbmlib.families import OneParameterFamily
 from lbmlib.fit.fitting import Result
 from lbmlib.inference.cells import Cells
 from lbmlib.inference.regression.layering import kept_values
@@ -29,6 +30,7 @@ class Members(NamedTuple):
     sums: Array  # (m, R, n)
     alpha: Array  # (g, m, ...)
     effects: SideEffects | None
+    information: Array | None  # (g, m): in each block, on a log or logit scale, if it has effects
 
     @classmethod
     def of_both(
@@ -36,7 +38,13 @@ class Members(NamedTuple):
     ) -> list[Self]:
         sums, alpha = (moments.row_sums, moments.column_sums), result.fit.theta.alpha
         alphas, effects = (alpha, alpha.swapaxes(0, 1)), result.model.effects or (None, None)
-        return list(map(cls, labels, posterior.memberships, sums, alphas, effects))
+        told: list[Array | None] = [None, None]
+        model, family = result.model, result.family
+        if model.effects and isinstance(family, OneParameterFamily) and not model.is_linear:
+            slopes = family.link.slope(family.link.of_mean(family.mean(alpha)))
+            told[0] = moments.information[..., 0, 0] * slopes**2
+            told[1] = np.transpose(told[0])
+        return list(map(cls, labels, posterior.memberships, sums, alphas, effects, told))
 
     def doubts(self) -> tuple[float, float]:
         """The wrong labels that are expected, and their largest share of a group.
@@ -58,6 +66,16 @@ class Members(NamedTuple):
         noise = 1 / (self.effects.information + 1 / self.effects.variance)
         groups = (self.labels == k for k in np.unique(self.labels))
         return max(tiers(self.effects.values[own], noise[own].mean()) for own in groups)
+
+    def pattern_information(self) -> float:
+        """What a row's cells tell of its pattern, in the group where they tell the least.
+
+        Its effect takes up about its best-known block. An information of 1 leaves a factor of e.
+        """
+        if self.information is None or self.information.shape[1] == 1:
+            return np.inf
+        beside_effect = self.information.sum(1) - self.information.max(1)
+        return float((beside_effect / self.memberships.sum(1).clip(1)).min())
 
     def residuals(self, scoring: Scoring) -> Array:
         """Quantiles of the rows' sums over column groups, standardised by their own blocks."""

@@ -24,6 +24,7 @@ class Signs(NamedTuple):
     drift: float  # standard errors by which a block may move if its members differ
     finer: float  # nats: the evidence of more groups
     tiers: float  # nats: the evidence that one group's effects are two groups'
+    pattern: float  # the least information on a member's pattern, where groups were searched for
     r_hat: float  # 1 if nothing was sampled
     dispersion: float
     fewest_cells: float  # in a block
@@ -44,6 +45,7 @@ class Signs(NamedTuple):
             drift=attrs["drift"],
             finer=finer(fit).evidence,
             tiers=max(attrs[f"{side}_tiers"] for side in SIDES),
+            pattern=min(patterns(fit).values()),
             r_hat=attrs.get("r_hat", 1),
             dispersion=attrs["pooled_dispersion"],
             fewest_cells=attrs["fewest_cells"],
@@ -68,6 +70,14 @@ def doubts(fit: xr.Dataset) -> dict[str, float]:
     """The doubt of the least sure group on each side."""
     return {
         side: fit.attrs[f"{side}_doubt"] * (HIDING if most > 1 else 1)
+        for side, most in zip(SIDES, fit.attrs["most_groups"], strict=True)
+    }
+
+
+def patterns(fit: xr.Dataset) -> dict[str, float]:
+    """Beside effects, a search tells groups apart by that information alone."""
+    return {
+        side: fit.attrs[f"{side}_pattern_information"] if most > 1 else math.inf
         for side, most in zip(SIDES, fit.attrs["most_groups"], strict=True)
     }
 

@@ -12,7 +12,7 @@ import xarray as xr
 from lbmlib.families.catalogue import family_from_data
 from lbmlib.fit.draws import SIDES
 from lbmlib.fit.explanation import at_limit
-from lbmlib.fit.signs import Signs, doubts, finer, gaps
+from lbmlib.fit.signs import Signs, doubts, finer, gaps, patterns
 from lbmlib.inference.uncertainty.wider import MOST_DRIFT
 
 HEADLINES = {
@@ -31,6 +31,7 @@ LIMITS = {
     "dispersion": (2.4, 10.0),
     "finer": (1.0, 2.5),
     "tiers": (2.5, 3.5),
+    "pattern": (5.0, 3.0),
 }
 # These all call for fewer groups, so only the gravest of them is given as a reason.
 TOO_FINE = {"gap", "drift", "doubt", "r_hat", "fewest_cells"}
@@ -89,6 +90,7 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
     gap_side = min(SIDES, key=gaps(fit).__getitem__)
     doubt_side = max(SIDES, key=doubts(fit).__getitem__)
     tiers_side = max(SIDES, key=lambda side: attrs[f"{side}_tiers"])
+    faint_side = min(SIDES, key=patterns(fit).__getitem__)
     other_side = SIDES[doubt_side == "row"]
     pair = " and ".join(map(str, attrs[f"{gap_side}_gap_groups"]))
 
@@ -133,6 +135,9 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
         f"and its interval is then for neither. {more}.",
         "tiers": f"The {tiers_side}s of one group fall into a high and a low tier, which its "
         "blocks average. To have levels make groups too, fit it with --no-degree-corrected.",
+        "pattern": f"Beside its own level, a {faint_side} has too few events to show much of a "
+        "pattern, so a group may be two that the search could not part. Quote a block only as an "
+        "average, or give the numbers of groups with --row-clusters and --column-clusters.",
         "absorbed": "Groups that differ in level fit nearly as well as a level for each row and "
         "column, so a block may be the average of such groups. To see them, fit it with "
         "--no-degree-corrected.",

@@ -65,13 +65,20 @@ def _totals(family: Family, values: Array) -> Array:
     """The sums of `_terms` over the values that are not missing, without an array of them all."""
     if family.discrete and (tallied := _tally(values, _terms_of_counts(family))).size:
         return tallied
-    absent = np.isnan(values)
-    values = values[~absent] if absent.any() else values
-    if not family.supports(values).all():
+    ends = _ends(values)
+    if math.isnan(ends[0]):
+        values = values[~np.isnan(values)]
+        ends = _ends(values)
+    # A continuous family's support is an interval.
+    if values.size and not family.supports(values if family.discrete else ends).all():
         return np.full(2 + family.size, np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
         terms = [family.log_base(values), *family.statistics(values)]
         return np.array([values.size, *(term.sum() for term in terms)], float)
+
+
+def _ends(values: Array) -> Array:
+    return np.array([values.min(initial=np.inf), values.max(initial=-np.inf)])
 
 
 @lru_cache(maxsize=32)

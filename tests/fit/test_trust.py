@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from lbmlib import LatentBlockModel
 from lbmlib.fit import trust
@@ -150,3 +151,20 @@ def test_effects_need_a_larger_table_to_show_that_there_are_no_groups(size, answ
     rng = np.random.default_rng(0)
     x = rng.normal(rng.normal(size=(size, 1)) + rng.normal(size=size))
     assert LatentBlockModel(None, None, "gaussian", True).fit(x).to_dataset().trust == answer
+
+
+@pytest.mark.parametrize(
+    ("columns", "groups", "answer"), [(30, None, "no"), (30, 2, "yes"), (120, None, "yes")]
+)
+def test_beside_effects_a_search_needs_events_to_show_patterns(columns, groups, answer):
+    rng, z, w = np.random.default_rng(0), np.arange(150) % 2, np.arange(columns) % 2
+    u = (
+        np.where(z[:, None] == w, 2, -2)
+        + rng.normal(0, 0.5, (150, 1))
+        + rng.normal(0, 0.5, columns)
+    )
+    x = rng.binomial(1, expit(u))
+    fit = LatentBlockModel(groups, groups, "bernoulli", True).fit(x).to_dataset()
+    information = (expit(u) * expit(-u)).sum(1).mean() / 2  # of a row, in one of its two blocks
+    assert fit.row_pattern_information == pytest.approx(information, rel=0.2)
+    assert fit.trust == answer

@@ -31,6 +31,7 @@ from lbmlib.inference.variational.search import Fit
 
 EM_STEPS = 8  # on one side, with the other held fixed
 TURNS = 2
+FURTHEST = 3.0  # that a row's cells may take its effect, on a log or logit scale
 NEWTON_STEPS = 3  # for the effects, between the turns
 
 
@@ -42,11 +43,12 @@ class Levelled(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, data: Data, cells: Cells, fit: Fit) -> Self:
-        """The fit as it is, if it has no effects or no label is in doubt."""
+        """The fit as it is, if it has no effects, no label is in doubt, or a group would empty."""
+        unchanged = cls(model, cells, fit)
         memberships, pulls = [fit.rows, fit.columns], [NO_PULLS, NO_PULLS]
         doubtful = [side for side in range(2) if not is_sure(memberships[side])]
         if not (model.effects and doubtful):
-            return cls(model, cells, fit)
+            return unchanged
         are_shrunk = math.isfinite(model.effects[0].variance)
         for turn in range(TURNS if are_shrunk or len(doubtful) == 2 else 1):
             if turn and are_shrunk:  # they were fitted to the old memberships
@@ -59,6 +61,8 @@ class Levelled(NamedTuple):
                     model, side, cells, sums, memberships[side]
                 )
             fit = Fit.at(cells, *memberships)
+            if fit.has_empty_group:
+                return unchanged
         return cls(model, cells, fit, (pulls[0], pulls[1]))
 
     def alpha_under(self, other: Model, alpha: Array) -> Array:
@@ -92,6 +96,8 @@ def _heeding(model: Model, side: int, cells: Cells, sums: Array, tau: Array) -> 
         )
         u = (above - below) / (2 * nudge)
         h = np.maximum(2 * scores - above - below, 0) / nudge**2
+        if not model.is_linear:  # far from a peak, the parabola would put one anywhere
+            h = np.maximum(h, np.abs(u) / FURTHEST)
         if not step:  # a row without a count has no effect to speak of
             told = tau * h / (h + 1e-3 * h.mean() + 1e-300) + 1e-300
             mu = (told @ a / told.sum(1))[:, None]
