@@ -21,7 +21,8 @@ BATCH = 4_000_000  # memberships held at once
 MOST_ROUNDS, FEW_GROUPS = 10, 5  # a round for each group past the few, while the rounds disagree
 WORK = 50_000  # memberships over all rounds: large tables have fewer local optima
 UNANIMOUS = 3  # starts of one round
-GROUPS_PER_START = 3  # only the tightest runs of k-means are raced: the others seldom win
+GROUPS_PER_START = 3  # only the tightest runs of k-means are raced: the others seldom win,
+FAINT = 0.2  # unless both sides are left with so many nats of entropy for each label
 MANY_GROUPS, RETRIES = 8, 3  # with so many groups the best optimum gets more tries at swaps
 MANY_IF_LARGE = 10  # the same on a table that is not SMALL
 DOUBT = 2.0  # nats of entropy past which the labels are drawn again
@@ -40,7 +41,8 @@ class Rounds:
         self.cells, self.count, self.stream = cells, batch_size(cells, g, m), stream_of(rng)
         self.g, self.m = race.in_order(cells, g, m)
         self.table, self.rule = race.upright(cells), cells.scoring.rule(rough=True)
-        self.terms = race.screening(cells)
+        self.terms, self.by_direction = race.screening(cells), cells.effects is not None
+        self.is_faint = False  # a start may then creep for long and yet win, so each races alone
 
     def best(self, known: Optimum | None) -> Optimum:
         """The best of the rounds and, unless the starts were unanimous, of its neighbours."""
@@ -61,16 +63,17 @@ class Rounds:
 
     def _rounds(self, optima: list[Optimum]) -> tuple[Optimum, bool]:
         """They go on until two agree on the best optimum, or one is unanimous. Gives whether so."""
-        cells, g, m, stream = self.cells, self.g, self.m, self.stream
-        rank, by_direction = rank_of(g, m, cells.scoring.size), cells.effects is not None
-        row_points, column_points = embed(self.table, self.rule, rank, stream)
-        affordable = WORK // ((g + m) * sum(cells.shape))
+        g, m, items = self.g, self.m, sum(self.cells.shape)
+        points, affordable = self._embedded(), WORK // ((g + m) * items)
         starts = min(max((g + m) // GROUPS_PER_START, UNANIMOUS), self.count)
+        if self.by_direction:  # the tightest run may then be one that follows an axis of noise
+            starts = self.count
         for _ in range(max(min(g + m - FEW_GROUPS, affordable, MOST_ROUNDS), 1)):
-            found = self._race(
-                k_means(row_points, STARTS, starts, g, by_direction, stream),
-                k_means(column_points, STARTS, starts, m, by_direction, stream),
-            )
+            found = self._from(points, starts)
+            if min(entropy(side) / side.shape[1] for side in found[:2]) > FAINT:
+                self.is_faint = True
+                points, starts = self._embedded(), self.count
+                found = max(found, self._from(points, starts), key=lambda optimum: optimum.bound)
             optima.append(self._escape(found, met=optima))
             best = max(optima, key=lambda optimum: optimum.bound)
             unanimous = found.agreeing >= UNANIMOUS and found.bound > best.bound - MARGIN
@@ -78,8 +81,24 @@ class Rounds:
                 break
         return best, unanimous
 
+    def _embedded(self) -> tuple[Array, Array]:
+        rank = rank_of(self.g, self.m, self.cells.scoring.size)
+        return embed(self.table, self.rule, rank, self.stream)
+
+    def _from(self, points: tuple[Array, Array], starts: int) -> Optimum:
+        """The winner among so many starts by k-means."""
+        return self._race(
+            k_means(points[0], STARTS, starts, self.g, self.by_direction, self.stream),
+            k_means(points[1], STARTS, starts, self.m, self.by_direction, self.stream),
+        )
+
     def _race(self, rows: Array, columns: Array, best: Optimum = UNKNOWN) -> Optimum:
         """The winner among these starts, or `best` if that is better."""
+        if self.is_faint and len(rows) > 1:
+            alone = (
+                self._race(tau[None], nu[None], best) for tau, nu in zip(rows, columns, strict=True)
+            )
+            return max(alone, key=lambda optimum: optimum.bound)
         starts = Start(rows, NO_SUMS), Start(columns, NO_SUMS)
         found = race.run(self.table, self.rule, *starts, self.terms, best)
         return found if best is UNKNOWN or found.bound > best.bound else best
