@@ -46,15 +46,25 @@ def covered(fit: Any, name: str, truth: np.ndarray, blocks: Any) -> np.ndarray |
     None if the default chose a model whose means are on another scale than the truth's.
     """
     low, high = (fit[f"{name}_{end}"].values[blocks] for end in ("low", "high"))
-    is_rescaled = "column_scale" in fit or "recoding" in fit.attrs or fit.family in OTHER_SCALES
+    is_rescaled = "recoding" in fit.attrs or fit.family in OTHER_SCALES
     if is_rescaled or low.shape != truth.shape:
         return None
     return ((low - 1e-8 <= truth) & (truth <= high + 1e-8)).reshape(*truth.shape[:2], -1).mean(2)
 
 
+def in_common_units(fit: Any, table: Table, means: np.ndarray) -> np.ndarray:
+    """The true block means, once each column is standardised as the fit has done it."""
+    if "column_scale" not in fit:
+        return means
+    w, units = table.labels[1], 1 if table.units is None else table.units
+    columns = (means[:, w] * units - fit["column_centre"].values) / fit["column_scale"].values
+    return np.array([np.bincount(w, row) / np.bincount(w) for row in columns])
+
+
 def coverage(fit: Any, table: Table, blocks: Any) -> dict[str, Any]:
     """`hits` are of the table's own means where both it and the fit have effects."""
-    truths, found = table.truths, {}
+    truths = {name: in_common_units(fit, table, own) for name, own in table.truths.items()}
+    found = {}
     if "population_mean" not in fit:
         return {"hits": covered(fit, "mean", truths["mean"], blocks)}
     if "population_mean" in truths:

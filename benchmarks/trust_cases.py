@@ -26,6 +26,7 @@ class Table(NamedTuple):
     labels: tuple[Array, Array]
     truths: dict[str, Array]  # (g, m): for a plain fit, and for the two means of one with effects
     covariates: dict[str, Array] | None = None
+    units: Array | None = None  # (d,): what each column was multiplied by, after its draw
 
 
 class Law(NamedTuple):
@@ -98,6 +99,8 @@ class Kind:
     in_pattern: bool = False  # a row has an effect in each column group, and columns have none
     with_effects: bool = False  # in the fit
     with_covariate: bool = False
+    outliers: float = 0.0  # the share of cells that are wild
+    has_units: bool = False
 
 
 KINDS = {
@@ -117,6 +120,8 @@ KINDS = {
     ),
     "restless patterns": Kind(LINKED, is_right=False, spread=0.25, in_pattern=True),
     "misspecified": Kind(WRONG, (30, 160), (25, 100), is_right=False),
+    "outliers": Kind([law._replace(family="auto") for law in LINKED[1:]], outliers=0.01),
+    "columns' units": Kind([GAUSSIAN._replace(family="auto")], has_units=True),
 }
 
 
@@ -173,7 +178,12 @@ def invented(kind: Kind, law: Law, rng: Rng) -> Setting:
         truths["population_mean"] = population if is_averaged else law.mean(eta)
         if kind.with_effects:
             truths["own_mean"] = law.mean(eta + level(a, z, g)[:, None] + level(b, w, m))
-        return Table(x, (z, w), truths, {"y": y} if kind.with_covariate else None)
+        if kind.outliers:
+            wild = np.ceil(np.abs(x).max() * rng.uniform(20, 200, x.shape))
+            x = np.where(rng.random(x.shape) < kind.outliers, wild, x)
+        units = 10 ** rng.uniform(-2, 2, d) if kind.has_units else None
+        x = x if units is None else x * units
+        return Table(x, (z, w), truths, {"y": y} if kind.with_covariate else None, units)
 
     return Setting(draw, law.family, kind.with_effects, kind.is_right)
 

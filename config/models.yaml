@@ -49,6 +49,20 @@ scenarios:
     description: 0/1 cells with a covariate of the cells.
     degree_spread: 0
     coefficient: 0.5
+  poisson-outliers:
+    <<: *model
+    description: Counts, of which one in a hundred is wild.
+    family: poisson
+    mean: [[4.5, 2.2], [2.3, 3.8]]
+    degree_spread: 0
+    outliers: 0.01
+  gaussian-outliers:
+    <<: *model
+    description: Measurements with effects, of which one in a hundred is wild.
+    family: gaussian
+    mean: [[0.6, -0.5], [-0.4, 0.3]]
+    variance: [[1, 2], [0.5, 1]]
+    outliers: 0.01
   weights:
     <<: *model
     description: Non-negative weights with exact zeros, and both constants estimated.

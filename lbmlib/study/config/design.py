@@ -31,6 +31,7 @@ class Design:
     missing_by_size: list[float] | None = None  # if it drifts
     degree_spread: float = 0
     coefficient: float | None = None
+    outliers: float = 0
     estimate: list[str] = field(default_factory=list)
     functions: dict[str, str] = field(default_factory=dict)  # the estimators that are the user's
     fit_groups: list[int] | Literal["icl"] | None = None  # if not the true numbers
@@ -100,7 +101,7 @@ class Design:
     def is_regression(self) -> bool:
         """Whether more than groups and blocks is fitted. Poisson's effects are just the margins."""
         linked = self.degree_spread and not self.family.takes_degree_correction
-        return bool(linked or self.estimate or self.coefficient is not None)
+        return bool(linked or self.estimate or self.outliers or self.coefficient is not None)
 
     def covariate(self, rng: Callable[[str], np.random.Generator]) -> Array:
         """A replicate's covariate, which the simulation and the fit draw from the same stream."""

@@ -152,6 +152,8 @@ def _design(config: Config, name: str, point: Point, statement_ids: list[str]) -
     for name_of_term in "degree_spread", "coefficient":
         if getattr(scenario, name_of_term) and not family.link_name:
             raise ConfigError(f"{key}.{name_of_term}: it needs a family with a `link`")
+    if scenario.outliers and not (family.link_name and family.supports(np.array([1e12])).all()):
+        raise ConfigError(f"{key}.outliers: it needs a family with a `link`, and no upper bound")
     with about(f"{key}.estimate"):
         get_family(family, **dict.fromkeys(scenario.estimate, "estimate"))
     with about(f"{key}.fit_family"):
@@ -175,19 +177,19 @@ def _design(config: Config, name: str, point: Point, statement_ids: list[str]) -
         functions={name: functions[name] for name in estimators if name in functions},
         point=point,
         config=written,
-        **scenario.model_dump(include={"degree_spread", "coefficient", "estimate"}),
+        **scenario.model_dump(include={"degree_spread", "coefficient", "outliers", "estimate"}),
         **scenario.model_dump(include={"grid", "statements", "description", "sampler_replicates"}),
     )
     if design.is_regression and (estimators != ["variational"] or fitted or scenario.fit_groups):
         raise ConfigError(
-            f"{key}.estimators: with such effects, a coefficient or estimated constants, give "
-            "`estimators: [variational]`, and neither fit_family nor fit_groups"
+            f"{key}.estimators: with such effects, a coefficient, outliers or estimated constants, "
+            "give `estimators: [variational]`, and neither fit_family nor fit_groups"
         )
     is_plain = not (design.is_regression or design.degree_spread or scenario.fit_groups)
     if design.sampler_replicates and not (is_plain and "variational" in estimators):
         raise ConfigError(
             f"{key}.sampler_replicates: it needs the estimator `variational`, and none of "
-            "fit_groups, degree_spread, coefficient and estimate"
+            "fit_groups, degree_spread, coefficient, outliers and estimate"
         )
     design = on_its_path(design, theta_at, partial(_missing, scenario, key), scenario, config)
     with about(f"{key}.fit_groups"):

@@ -120,6 +120,9 @@ class Scenario(Section):
     coefficient: Number | None = Field(
         None, description="That of a standard normal covariate of the cells; it is fitted too."
     )
+    outliers: Annotated[Number, Field(ge=0, le=0.1)] = Field(
+        0, description="Share of cells made 20 to 200 times the largest; the fit sets them aside."
+    )
     estimate: list[str] = Field([], description="The constants that the fit is not told.")
     fit_family: Name | None = Field(None, description="Fit this family, not the one simulated.")
     _written: dict[str, Any] = PrivateAttr({})

@@ -1,4 +1,4 @@
-"""The variational estimator of a scenario with effects, a covariate or unknown constants."""
+"""The variational estimator of a scenario with effects, a covariate, outliers or constants."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -35,7 +35,7 @@ def _fitted(problem: Problem, design: Design) -> tuple[Fit, dict[str, Any]]:
         Data(problem.x.astype(float), covariates),
         [range(k, k + 1) for k in problem.groups],
     )
-    start = ungrouped(data, family, bool(design.degree_spread))
+    start = ungrouped(data, family, bool(design.degree_spread), robust=bool(design.outliers))
     model, fit, _ = searched(start, data, ranges, problem.rng("variational"))
     cells = cells_of(model, data)
     if fit.theta.groups != problem.groups:  # the study keeps a group that has ended empty

@@ -18,6 +18,8 @@ from lbmlib.model.inversion import Inversion
 from lbmlib.model.simulation import Sample, draw_cells, draw_labels
 from lbmlib.study.config.design import Design
 
+WILD = 20, 200  # an outlier, over the largest of the other cells
+
 
 @contextmanager
 def naming(design: Design, replicate: int) -> Iterator[None]:
@@ -41,6 +43,9 @@ def draw(design: Design, replicate: int) -> Sample:
     z, w = draw_labels(theta.pi, n, rng), draw_labels(theta.rho, d, rng)
     if design.is_regression:
         x = _with_predictor(design, z, w, rng, replicate)
+        if design.outliers:
+            wild = np.ceil(np.abs(x).max() * rng.uniform(*WILD, x.shape))
+            x = np.where(rng.random(x.shape) < design.outliers, wild, x)
     elif design.degree_spread:
         effects = np.outer(*(_effects(labels, design.degree_spread, rng) for labels in (z, w)))
         x = rng.poisson(effects * design.family.mean(theta.alpha)[z][:, w])

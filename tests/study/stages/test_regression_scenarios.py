@@ -14,7 +14,9 @@ from lbmlib.study.in_memory import evidence_of
 MODELS = read_yaml(Path(__file__).parents[3] / "config/models.yaml")
 
 
-@pytest.mark.parametrize("name", ["gamma-effects", "gaussian-effects", "poisson-covariate"])
+@pytest.mark.parametrize(
+    "name", ["gamma-effects", "gaussian-effects", "poisson-covariate", "poisson-outliers"]
+)
 def test_errors_are_of_the_size_that_is_reported(name):
     config = loading.validated(MODELS | {"run": [name], "replicates": 12, "smaller_replicates": 2})
     [design] = loading.designs(config, statements())
@@ -25,3 +27,9 @@ def test_errors_are_of_the_size_that_is_reported(name):
     assert ("coefficient's interval" in names) == (design.coefficient is not None)
     if design.coefficient:
         assert evidence.along("coefficient", "variational")[-1] == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_bounded_family_has_no_outliers():
+    scenario = MODELS["scenarios"]["bernoulli-effects"] | {"outliers": 0.01}
+    with pytest.raises(ValueError, match=r"bounded\.outliers: .* no upper bound"):
+        loading.designs(loading.validated({"scenarios": {"bounded": scenario}}), statements())

@@ -200,7 +200,7 @@ PAGE = Page(
             "Normality and coverage extend to other models",
             """The variational estimator is asymptotically normal, and lbmlib's intervals hold,
             with a variance in each block, categories, effects, covariates, estimated constants,
-            missing cells, or counts more dispersed than the family that is fitted.""",
+            outliers, missing cells, or counts more dispersed than the family that is fitted.""",
             "A block's error is divided by the standard error that lbmlib reports for it, and a "
             "proportion's by that of Proposition 3.1.",
             extensions,
