@@ -38,17 +38,12 @@ from lbmlib.model.parameters import Parameters
 
 def to_dataset(result: Result) -> xr.Dataset:
     data, family, fitted_cells = result.data, result.family, cells_of(result.model, result.data)
-    model, cells, fit, pulls = levelled = Levelled.of(result.model, data, fitted_cells, result.fit)
-    moments = Moments.at(cells, fit)
-    found = wider(cells, fit, moments, uncertainty(cells, fit, moments))
-    spread = found.spread
-    # A stream of its own: the intervals of a fit are the same whenever they are asked for.
-    rng = np.random.default_rng(0)
-    if needs_sampler(fit, spread):
-        posterior = sampled(cells, fit, spread, rng, pulls=pulls)
-        posterior = blurred(cells, fit, posterior, found.blur, rng)
-    else:
-        posterior = asymptotic(cells, fit, moments, spread, rng)
+    levelled = Levelled.of(result.model, data, fitted_cells, result.fit)
+    moments, found, posterior = _errors(levelled)
+    if not levelled.holds_for(posterior.memberships):
+        levelled = Levelled(result.model, fitted_cells, result.fit)
+        moments, found, posterior = _errors(levelled)
+    (model, cells, fit, _), spread = levelled, found.spread
     # A Gaussian's second statistic shows its tails, which leave a coefficient's variance alone.
     widening = 1.0 if family.shape else float(spread.pooled_dispersion)
     slopes = coefficients(model, data, fit, widening) if data.covariates else None
@@ -73,6 +68,18 @@ def to_dataset(result: Result) -> xr.Dataset:
     verdict = judged(dataset)
     dataset.attrs.update(trust=verdict.answer, trust_reasons="\n".join(verdict.reasons))
     return dataset
+
+
+def _errors(levelled: Levelled) -> tuple[Moments, Wider, Posterior]:
+    _, cells, fit, pulls = levelled
+    moments = Moments.at(cells, fit)
+    found = wider(cells, fit, moments, uncertainty(cells, fit, moments))
+    # A stream of its own: the intervals of a fit are the same whenever they are asked for.
+    rng = np.random.default_rng(0)
+    if not needs_sampler(fit, found.spread):
+        return moments, found, asymptotic(cells, fit, moments, found.spread, rng)
+    posterior = sampled(cells, fit, found.spread, rng, pulls=pulls)
+    return moments, found, blurred(cells, fit, posterior, found.blur, rng)
 
 
 def _as_fitted(posterior: Posterior, levelled: Levelled, result: Result) -> Posterior:

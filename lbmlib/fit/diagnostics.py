@@ -42,8 +42,8 @@ class Members(NamedTuple):
         model, family = result.model, result.family
         if model.effects and isinstance(family, OneParameterFamily) and not model.is_linear:
             slopes = family.link.slope(family.link.of_mean(family.mean(alpha)))
-            told[0] = moments.information[..., 0, 0] * slopes**2
-            told[1] = np.transpose(told[0])
+            by_block = moments.information[..., 0, 0] * slopes**2
+            told = [by_block, by_block.T]
         return list(map(cls, labels, posterior.memberships, sums, alphas, effects, told))
 
     def doubts(self) -> tuple[float, float]:

@@ -33,6 +33,7 @@ EM_STEPS = 8  # on one side, with the other held fixed
 TURNS = 2
 FURTHEST = 3.0  # that a row's cells may take its effect, on a log or logit scale
 NEWTON_STEPS = 3  # for the effects, between the turns
+LEAST_STAYING = 0.5  # the share of its members that each group must keep in the sampler
 
 
 class Levelled(NamedTuple):
@@ -60,10 +61,20 @@ class Levelled(NamedTuple):
                 memberships[side], pulls[side] = _heeding(
                     model, side, cells, sums, memberships[side]
                 )
-            fit = Fit.at(cells, *memberships)
+            fit = Fit.at(cells, memberships[0], memberships[1])
             if fit.has_empty_group:
                 return unchanged
         return cls(model, cells, fit, (pulls[0], pulls[1]))
+
+    def holds_for(self, memberships: tuple[Array, Array]) -> bool:
+        """Whether the sampler stayed near the fit, about which the pulls were expanded."""
+        return all(
+            ((drawn * own).sum(1) >= LEAST_STAYING * (own * own).sum(1)).all()
+            for drawn, own, pulls in zip(
+                memberships, (self.fit.rows, self.fit.columns), self.pulls, strict=True
+            )
+            if pulls.size
+        )
 
     def alpha_under(self, other: Model, alpha: Array) -> Array:
         """The alphas (..., g, m, *shape) that give the same means under the other's effects."""

@@ -85,3 +85,11 @@ def test_a_level_moves_with_its_members():
     expected = np.log(factors.mean() / factors[Z == 0].mean())
     assert_allclose(moves[1, 0] - moves[0, 0], expected)
     assert np.isfinite(moves).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_levels_do_not_empty_groups_that_the_table_cannot_tell_apart(seed):
+    rng = np.random.default_rng(seed)
+    u = np.array([[2.0, -2], [-2, 2]])[Z[:90]][:, W] + 1.5 * rng.integers(-1, 2, (90, 1))
+    model = LatentBlockModel(7, 2, "bernoulli", True).fit(rng.binomial(1, special.expit(u)))
+    assert model.row_memberships_.sum(0).min() > 1
