@@ -1,6 +1,6 @@
 """What "yes" and "roughly" are worth: the coverage of 95% intervals, by the fit's own verdict.
 
-    python benchmarks/trust.py [--seed 7] [--settings 3] [--tables 100] [--keep FILE]
+    python benchmarks/trust.py [--seed 9] [--settings 3] [--tables 100] [--keep FILE]
 
 Each kind of table gets so many settings, and each setting so many tables. They are fitted in the
 three ways of WAYS in turn. A true block is covered if its mean is in the interval of the fitted
@@ -165,7 +165,7 @@ def report(fits: pd.DataFrame) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--seed", type=int, default=9)
     parser.add_argument("--settings", type=int, default=3)
     parser.add_argument("--tables", type=int, default=100)
     parser.add_argument("--kinds", nargs="*", default=[])

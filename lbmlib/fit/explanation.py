@@ -24,7 +24,7 @@ def at_limit(fit: xr.Dataset) -> str:
         return ""
     return (
         f"The search ended at its limit for {' and '.join(sides)} groups (max_clusters), so ICL "
-        "may prefer more. Raise --max-clusters, or read the fit at fewer groups with `coarsen`."
+        "may prefer more. Raise --max-clusters, or merge groups with coarsen in Python."
     )
 
 

@@ -108,7 +108,7 @@ def _summary(model: TableModel) -> str:
     lines = [
         f"{found} {model.n_row_clusters_} x {model.n_column_clusters_} groups of rows and columns "
         f"(ELBO {model.elbo_:.2f}, ICL {model.icl_:.2f}).",
-        *about_groups(fit, Wording.of(model._result.model)),
+        *about_groups(fit, Wording.of(model._result)),
         *about_coefficients(fit),
         *about_model(fit),
         f"Can the intervals be trusted? {trust.headline}",

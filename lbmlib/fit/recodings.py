@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from lbmlib.families.categorical import Categorical
 from lbmlib.fit.candidates import (
     MOST_DENSE,
     MOST_LEVELS,
@@ -46,8 +47,13 @@ def every_candidate(
         # Only a law of counts gives the mean of a count's log.
         found = _suited(_recoded(x, curved), effects)
         return [one for one in found if one.family.discrete and not one.family.shape]
-    if steps := scale or ColumnSteps.of(x) or RowSteps.of(x):
-        # No density can vie with a model that knows the very values which a cell may take.
+    # No density can vie with a model that knows the very values which a cell may take.
+    if scale:  # categories need no steps, and so keep the table's values as their names
+        return [
+            one._replace(data=data) if isinstance(one.family, Categorical) else one
+            for one in _suited(_recoded(x, scale), effects)
+        ]
+    if steps := ColumnSteps.of(x) or RowSteps.of(x):
         return _suited(_recoded(x, steps), effects)
     found = suited(data, values, effects)
     if are_few:

@@ -135,9 +135,10 @@ def _reasons(fit: xr.Dataset, signs: Signs, is_too_fine: bool) -> dict[str, str]
         f"and its interval is then for neither. {more}.",
         "tiers": f"The {tiers_side}s of one group fall into a high and a low tier, which its "
         "blocks average. To have levels make groups too, fit it with --no-degree-corrected.",
-        "pattern": f"Beside its own level, a {faint_side} has too few events to show much of a "
-        "pattern, so a group may be two that the search could not part. Quote a block only as an "
-        "average, or give the numbers of groups with --row-clusters and --column-clusters.",
+        "pattern": f"Beside its own level, a {faint_side}'s cells are too few or too noisy to show "
+        "much of a pattern, so a group may be two that the search could not part. Quote a block "
+        "only as an average, or give the numbers of groups with --row-clusters and "
+        "--column-clusters.",
         "absorbed": "Groups that differ in level fit nearly as well as a level for each row and "
         "column, so a block may be the average of such groups. To see them, fit it with "
         "--no-degree-corrected.",

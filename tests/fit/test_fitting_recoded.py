@@ -91,6 +91,31 @@ def test_a_recoded_fit_answers_in_the_tables_own_terms(name, tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("1 or 2", "% of the cells are 2"),
+        ("signed, in places", "% of the cells are not 0"),
+        ("standardised 0/1", "% of the cells are at their column&#39;s higher value"),
+        ("logs", "the counts behind the cells average"),
+        ("dropouts", "the non-zero cells average"),
+        ("rows' units", "rescaled cells"),
+    ],
+)
+def test_the_report_does_not_take_recoded_cells_for_the_tables(name, words):
+    model = LatentBlockModel().fit(TABLES[name][0](np.random.default_rng(1), U))
+    assert words in model.report("a table", False)
+
+
+def test_categories_on_a_scale_keep_their_values(tmp_path):
+    rng = np.random.default_rng(0)
+    x = np.where(U > 0, rng.choice([0.5, 1.5, 2.5], U.shape), rng.choice([1, 2], U.shape))
+    LatentBlockModel().fit(x).save(tmp_path / "fit.nc")
+    model = LatentBlockModel.load(tmp_path / "fit.nc")
+    assert model.to_dataset().level.values.tolist() == [0.5, 1, 1.5, 2, 2.5]
+    assert adjusted_rand_score(Z, model.predict(x)) == 1
+
+
 def test_the_steps_are_those_that_made_the_table():
     rng = np.random.default_rng(0)
     counts, steps = rng.poisson(rng.uniform(1, 9, D), (N, D)), units(rng, D)

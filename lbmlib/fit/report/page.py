@@ -33,7 +33,7 @@ def page(
     result: Result, fit: xr.Dataset, check: Check | None, title: str, beside_files: bool
 ) -> str:
     """`beside_files`: the CSV files are in the page's folder, so that it may link to them."""
-    wording, blocks = words.Wording.of(result.model), block_table(fit)
+    wording, blocks = words.Wording.of(result), block_table(fit)
     links = {name: name for name in FILES} if beside_files else {}
     if not beside_files and fit.sizes["row"] + fit.sizes["column"] <= MOST_EMBEDDED:
         links = {name: _address("text/csv", text) for name, text in csv_files(fit).items()}

@@ -8,6 +8,7 @@ import xarray as xr
 from lbmlib.arrays import Array
 from lbmlib.display.html import number
 from lbmlib.families.gaussian import Gaussian, LogitNormal, LogNormal
+from lbmlib.fit.fitting import Result
 from lbmlib.fit.questions.prediction import is_own_statistic
 from lbmlib.fit.report.frames import item_table
 from lbmlib.inference.regression.model import Model
@@ -25,9 +26,20 @@ class Wording(NamedTuple):
     is_logged: bool = False
     is_standardised: bool = False
     statistic: str = ""  # what a mean is the mean of, if not of the cells
+    cells: str = "cells"  # what was fitted
+    one: str = "1"  # what a share is the share of, in a table of two values
 
     @classmethod
-    def of(cls, model: Model) -> Self:
+    def of(cls, result: Result) -> Self:
+        wording, recoding = cls._of_model(result.model), result.data.recoding
+        if recoding is None:
+            return wording
+        if wording.is_share and not result.family.shape:
+            return wording._replace(one=recoding.one)
+        return wording._replace(cells=recoding.cells)
+
+    @classmethod
+    def _of_model(cls, model: Model) -> Self:
         family: Any = model.family
         if isinstance(family, LogitNormal) and not model.units:
             return cls(model.has_predictor, statistic="logit(x)")
@@ -43,24 +55,24 @@ class Wording(NamedTuple):
     def measure(self) -> str:
         if self.statistic:
             return f"values of {self.statistic}"
-        return "standardised " * self.is_standardised + "logs of the " * self.is_logged + "cells"
+        return "standardised " * self.is_standardised + "logs of the " * self.is_logged + self.cells
 
     def figure(self, value: float, digits: int = 3) -> str:
         if self.is_share:
             return f"{number(100 * round(value, 6), digits - (value < 0.995))}%"
         return number(value, digits)
 
-    def clause(self, value: float, level: object = 1, overall: float | None = None) -> str:
+    def clause(self, value: float, level: str = "", overall: float | None = None) -> str:
         """What a block of this mean holds, and what all blocks together do."""
         shown = np.exp if self.is_logged and not self.is_standardised else float
         if self.is_standardised:
             side, scale = "above" if value > 0 else "below", ", on a log scale" * self.is_logged
             size = f"{abs(value):.2f} standard deviations"
-            return f"the cells are on average {size} {side} their column's mean{scale}"
+            return f"the {self.cells} are on average {size} {side} their column's mean{scale}"
         if self.is_share:
-            text = f"{self.figure(value)} of the cells are {level}"
+            text = f"{self.figure(value)} of the {self.cells} are {level or self.one}"
         elif self.is_logged:
-            text = f"the cells have a geometric mean of {self.figure(shown(value))}"
+            text = f"the {self.cells} have a geometric mean of {self.figure(shown(value))}"
         else:
             text = f"the {self.measure} average {self.figure(value)}"
         text += " for a typical row and column" * self.is_adjusted
@@ -118,7 +130,7 @@ def about_groups(fit: xr.Dataset, wording: Wording) -> list[str]:
         return f"where {' meets '.join(parts)}" if parts[1:] else f"in {parts[0]}"
 
     def against(at: tuple[Any, ...]) -> str:
-        level = level_name(fit["level"].values[at[2]]) if at[2:] else 1
+        level = level_name(fit["level"].values[at[2]]) if at[2:] else ""
         return wording.clause(means[at], level, overall[at[2:]])
 
     if "level" in fit.dims:
@@ -150,7 +162,7 @@ def _group(side: str, index: int, names: Array) -> str:
 
 def _about_one_block(fit: xr.Dataset, wording: Wording) -> list[str]:
     means = fit["mean"].values[0, 0]
-    level = level_name(fit["level"].values[means.argmax()]) if means.ndim else 1
+    level = level_name(fit["level"].values[means.argmax()]) if means.ndim else ""
     sentences = [f"Over the whole table, {wording.clause(means.max(), level)}."]
     if wording.is_standardised:
         sentences = ["Each column has a mean and a spread of its own."]

@@ -22,6 +22,8 @@ class Recoding:
 
     name: ClassVar[str]  # follows that of the model
     meaning: ClassVar[str]  # a sentence on what the blocks then describe
+    cells: ClassVar[str] = "rescaled cells"  # what a report calls the y
+    one: ClassVar[str] = "not 0"  # what x is where y is 1, if y is 0 or 1
     is_curved: ClassVar[bool] = False  # whether `curve` does anything
 
     def for_rows(self, x: Any) -> Self:

@@ -22,6 +22,7 @@ class Curved(Recoding, ABC):
 
     slack: float
 
+    cells = "counts behind the cells"
     is_curved = True
 
     @abstractmethod

@@ -23,6 +23,8 @@ FILLED = 5  # positive cells from which a line's step is no accident
 @dataclass(frozen=True)
 class ColumnSteps(Recoding):
     name = "counted in each column's own step"
+    cells = "cells' numbers of steps"
+    one = "at their column's higher value"
     meaning = (
         "Each column is whole multiples of a step of its own (column_unit in fit.nc). "
         "Block means count those steps."
@@ -48,6 +50,7 @@ class ColumnSteps(Recoding):
 @dataclass(frozen=True)
 class RowSteps(ColumnSteps):
     name = "counted in each row's own step"
+    one = "not 0"
     meaning = (
         "Each row is whole multiples of a step of its own (row_unit in fit.nc), as counts are once "
         "divided by their total. Block means count those steps."
@@ -85,6 +88,10 @@ class ScaleSteps(ColumnSteps):
     def meaning(self) -> str:  # type: ignore[override]
         step, origin = self.column_unit[0], self.column_origin[0]
         return f"Block means count steps of {step:.4g} above {origin:.4g}."
+
+    @property
+    def one(self) -> str:  # type: ignore[override]
+        return f"{self.column_origin[0] + self.column_unit[0]:.4g}"
 
 
 def _two_values(x: Any) -> tuple[Array, Array] | None:

@@ -20,6 +20,7 @@ class NonZeros(Recoding):
     column_zeros: Array
 
     name = "on the non-zero cells"
+    cells = "non-zero cells"
     meaning = (
         "Zeros count for no block, since they are few or their places show no groups of rows. "
         "Block means are those of the other cells."

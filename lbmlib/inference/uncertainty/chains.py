@@ -71,7 +71,7 @@ def sample(
 
 def _joined(chains: Sequence[Labels]) -> Labels:
     drawn, chances = zip(*chains, strict=True)
-    return Labels(np.concatenate(drawn), np.mean(chances, 0))
+    return Labels(np.concatenate(drawn), np.mean(chances, 0).clip(max=1))
 
 
 def renumbered(trace: Trace, fit: Fit) -> Trace:
