@@ -127,9 +127,19 @@ def test_the_steps_are_those_that_made_the_table():
         assert (found.applied(form(shares(counts))) != form(counts)).sum() == 0
 
 
-def test_shares_of_counts_that_are_never_small():
-    counts = np.random.default_rng(0).poisson(20, (N, D))
+@pytest.mark.parametrize("mean", [20, 2000])
+def test_shares_of_counts_that_are_never_small(mean):
+    counts = np.random.default_rng(0).poisson(mean * (1 + Z[:, None] / 2), (N, D))
     assert np.array_equal(RowSteps.of(shares(counts)).applied(shares(counts)), counts)
+
+
+@pytest.mark.parametrize("digits", [2, 3, 4, 6])
+def test_rows_that_are_rounded_each_in_its_own_way_have_no_steps(digits):
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(rng.normal(0, 2, (N, 1)), 0.3, (N, D))
+    assert RowSteps.of(np.char.mod(f"%.{digits}g", x).astype(float)) is None
+    steps = rng.choice([1, 0.5, 0.25], (N, 1)) / 10**digits
+    assert RowSteps.of(np.round(rng.uniform(1, 2, (N, D)) / steps) * steps) is None
 
 
 @pytest.mark.parametrize("decimals", [0, 1, 2, 12])

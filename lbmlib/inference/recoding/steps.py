@@ -13,7 +13,8 @@ from lbmlib.arrays import Array
 from lbmlib.inference.recoding.base import Positives, Recoding
 
 SLACK = 0.02  # of a step: files keep only a few digits
-MOST_DIVISOR = 50  # a line's least value may be so many steps
+MOST_DIVISOR = 50  # a line's two closest values may be so many steps apart
+ALIKE = 1e-6  # values that differ by less than this share are one
 MOST_STEPS = 1e9  # in a cell: any large enough double is a whole number
 LEAST_LINES = 8  # fewer could each be two-valued by design
 SAMPLED_CELLS = 10_000  # of a large table, which are tried first
@@ -128,7 +129,7 @@ def _own_steps(x: Any, must_show: bool) -> Array | None:
     filled = counts >= FILLED
     if not filled.any() or np.isnan(steps[counts > 0]).any():
         return None
-    if must_show and np.median(divisors[filled]) > 1:
+    if np.median(divisors[filled]) > 1 and (must_show or _are_round(steps[filled])):
         return None
     coarser = np.mean(steps[filled] > (1 + SLACK) * steps[filled].min())
     is_binary = (cells.values < 1.5 * steps[cells.rows]).all()
@@ -137,18 +138,35 @@ def _own_steps(x: Any, must_show: bool) -> Array | None:
     return np.nan_to_num(steps, nan=np.median(steps[filled]))
 
 
+def _are_round(steps: Array) -> bool:
+    """Whether most have two digits at most, as those that rounding leaves: 0.01, 0.25 or 5."""
+    digits = steps / 10 ** np.floor(np.log10(steps) - 1)
+    return bool(np.median(np.abs(digits / np.rint(digits) - 1)) < ALIKE)
+
+
 def _steps(cells: Positives, n: int) -> tuple[Array, Array]:
     """Each row's step, and how many steps its least value is: the fewest that will do, or NaN."""
     rows, values, least = cells.rows, cells.values, np.full(n, np.inf)
     np.minimum.at(least, rows, values)
     steps, divisors = np.full((2, n), np.nan)
-    for divisor in range(1, MOST_DIVISOR + 1):
+    closest = np.minimum(least, _least_gaps(cells, n))
+    for apart in range(1, MOST_DIVISOR + 1):
+        divisor = np.rint(apart * least[rows] / closest[rows])
         counts = np.rint(values / least[rows] * divisor).clip(max=MOST_STEPS)
         # The least value has the fewest digits, so the step is taken from the row's total.
         step = np.bincount(rows, values, n)[rows] / np.bincount(rows, counts, n)[rows]
         left = np.bincount(rows, np.abs(values / step - counts) > SLACK, n)[rows] > 0
-        steps[rows[~left]], divisors[rows[~left]] = step[~left], divisor
+        steps[rows[~left]], divisors[rows[~left]] = step[~left], divisor[~left]
         if not left.any():
             break
         rows, values = rows[left], values[left]
     return steps, divisors
+
+
+def _least_gaps(cells: Positives, n: int) -> Array:
+    """Between two distinct values of each row; infinite if it has none."""
+    order = np.lexsort([cells.values, cells.rows])
+    rows, values, gaps = cells.rows[order], cells.values[order], np.full(n, np.inf)
+    are_apart = (np.diff(rows) == 0) & (np.diff(values) > ALIKE * values[1:])
+    np.minimum.at(gaps, rows[1:][are_apart], np.diff(values)[are_apart])
+    return gaps
