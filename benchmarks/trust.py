@@ -5,6 +5,7 @@
 Each kind of table gets so many settings, and each setting so many tables. They are fitted in the
 three ways of WAYS in turn. A true block is covered if its mean is in the interval of the fitted
 block that holds most of it, so a fit that merges or splits groups seldom covers them.
+Under "averages", the true blocks that share a fitted one are first averaged.
 `--keep` stores the fits' signs, and reads them if the file is there.
 """
 
@@ -75,6 +76,19 @@ def coverage(fit: Any, table: Table, blocks: Any) -> dict[str, Any]:
     return found
 
 
+def merged(table: Table, s: np.ndarray, t: np.ndarray) -> Table:
+    """With each true mean replaced by that of all the true blocks in its fitted block."""
+    rows, columns = (
+        (own[:, None] == own) * np.bincount(labels) / np.bincount(own[labels])[own, None]
+        for own, labels in zip((s, t), table.labels, strict=True)
+    )
+    truths = {
+        name: np.einsum("ks,lt,st...->kl...", rows, columns, means)
+        for name, means in table.truths.items()
+    }
+    return table._replace(truths=truths)
+
+
 def trial(setting: Setting, way: str, rng: np.random.Generator) -> dict[str, Any]:
     table = setting.draw(rng)
     groups = table.truths["mean"].shape[:2]
@@ -84,6 +98,7 @@ def trial(setting: Setting, way: str, rng: np.random.Generator) -> dict[str, Any
     fit, labels = model.to_dataset(), (model.row_labels_, model.column_labels_)
     s, t = map(matching, table.labels, labels)
     found = coverage(fit, table, np.ix_(s, t))
+    found["averages"] = coverage(fit, merged(table, s, t), np.ix_(s, t))["hits"]
 
     is_right = setting.is_right and fit["mean"].shape[:2] == groups
     if is_right:
@@ -125,15 +140,16 @@ def by_answer(fits: pd.DataFrame) -> pd.Series:
         own = fits[fits["answer"] == name]
         found[f"{name}: share"] = len(own) / len(fits)
         found[f"{name}: covers"] = own["hits"].dropna().map(np.mean).mean()
+        found[f"{name}: averages"] = own["averages"].dropna().map(np.mean).mean()
     return pd.Series(found)
 
 
-def blocks(fits: pd.DataFrame) -> pd.DataFrame:
+def blocks(fits: pd.DataFrame, measure: str) -> pd.DataFrame:
     """For each block of each setting: the chance of so few hits, were the promise just kept."""
     rows = []
-    promised = fits[fits["answer"].isin(PROMISED)].dropna(subset="hits")
+    promised = fits[fits["answer"].isin(PROMISED)].dropna(subset=measure)
     for (kind, index, name), own in promised.groupby(["kind", "setting", "answer"]):
-        for hits in np.sum(own["hits"].tolist(), 0).ravel():
+        for hits in np.sum(own[measure].tolist(), 0).ravel():
             chance = binom.cdf(np.ceil(hits - 1e-9), len(own), PROMISED[name])
             rows.append((kind, index, name, len(own), hits / len(own), chance))
     return pd.DataFrame(rows, columns=["kind", "setting", "answer", "fits", "covers", "chance"])
@@ -152,12 +168,10 @@ def report(fits: pd.DataFrame) -> None:
         print("Coverage of the population's means, under effects:")
         covers = fits["population"].dropna().map(np.mean)
         print(covers.groupby(fits["answer"]).mean().round(3).to_string(), "\n")
-    each = blocks(fits)
-    print("Coverage of the blocks that have 50 fits or more with one answer:")
-    often = each[each["fits"] >= 50].groupby("answer")["covers"]
-    print(often.describe(percentiles=[0.05]).round(3).to_string(), "\n")
-    print(f"Of {len(each)} blocks, those that fall short with a chance under 1% (expect up to 1%):")
-    print(each[each["chance"] < 0.01].round(4).to_string(index=False), "\n")
+    for measure in "hits", "averages":
+        each = blocks(fits, measure)
+        print(f"{measure}: of {len(each)} blocks, those that fall short with a chance under 1%:")
+        print(each[each["chance"] < 0.01].round(4).to_string(index=False), "\n")
     for name in {"row_memberships", "working_row_memberships"} & set(fits):
         count, given, right = fits[name].dropna().sum()
         print(name, "\n  given", (given / count).round(3), "\n  right", (right / count).round(3))

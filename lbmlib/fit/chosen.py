@@ -34,15 +34,13 @@ def fit_chosen(table: Table, data: Data, request: Request) -> tuple[Choice, str]
             return choose([Candidate(data, get_family("categorical"))], search), "words"
         candidates = every_candidate(data, values, request.effects, partial(_pattern_icl, search))
         candidates = shortlist(candidates, search)
-        choice = choose(candidates, search)
-        model, fit, _ = choice.estimate
-        groups = [
-            1 if given is None and is_spurious(model, choice.data, fit, side) else given
-            for side, given in enumerate(request.groups)
-        ]
-        if groups != list(request.groups):
-            fewer = partial(ranges, request._replace(groups=(groups[0], groups[1])))
-            choice = choose(candidates, search._replace(ranges=fewer))
+        choice, groups = choose(candidates, search), list(request.groups)
+        for side in range(2):
+            model, fit, _ = choice.estimate
+            if groups[side] is None and is_spurious(model, choice.data, fit, side):
+                groups[side] = 1
+                fewer = partial(ranges, request._replace(groups=(groups[0], groups[1])))
+                choice = choose(candidates, search._replace(ranges=fewer))
         return choice, values.describe()
 
 

@@ -16,7 +16,8 @@ from lbmlib.fit.signs import Signs, doubts, finer, gaps, patterns
 from lbmlib.inference.uncertainty.wider import MOST_DRIFT
 
 HEADLINES = {
-    "yes": "Yes: this table is large enough, and no grouping is in much doubt.",
+    "yes": "Yes, each for its block's average: the table is large enough, and no grouping is in "
+    "much doubt.",
     "roughly": "Only roughly: the true ranges may be somewhat wider.",
     "no": "No: read the groups and the intervals as a description only.",
 }

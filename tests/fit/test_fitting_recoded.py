@@ -10,7 +10,7 @@ from lbmlib.inference.recoding.curves import LogCounts, RootCounts
 from lbmlib.inference.recoding.scales import Logs, Sizes
 from lbmlib.inference.recoding.spreads import Spreads
 from lbmlib.inference.recoding.steps import ColumnSteps, RowSteps
-from lbmlib.inference.regression.corroboration import corroboration
+from lbmlib.inference.regression.corroboration import corroboration, is_spurious
 
 N, D = 90, 40
 Z = np.arange(N) % 2
@@ -214,6 +214,30 @@ def test_the_tails_of_dispersed_columns_are_no_groups(turn):
     x = turn(rng.negative_binomial(sizes, sizes / (sizes + 10), (150, D)))
     model = LatentBlockModel().fit(x)
     assert (model.n_row_clusters_, model.n_column_clusters_)[x.shape[0] == D] == 1
+
+
+def test_the_modes_of_independent_columns_are_no_groups(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(0, 1, (400, 12))
+    x[:, :2] += 8 * rng.integers(2, size=(400, 2))
+    assert LatentBlockModel().fit(x).n_row_clusters_ == 1
+    monkeypatch.setattr("lbmlib.fit.chosen.is_spurious", lambda *_: False)
+    assert LatentBlockModel().fit(x).n_row_clusters_ > 1  # ICL alone is fooled
+
+
+def test_a_cell_does_not_vouch_for_itself_through_its_rows_effect():
+    rng = np.random.default_rng(0)
+    x = rng.poisson(1, (400, 12))
+    x[:, 0] = rng.poisson(rng.choice([2, 60], 400) * rng.gamma(2, 0.5, 400))
+    _, data, model, fit, *_ = LatentBlockModel(2, 2, "poisson", True).fit(x)._result
+    assert corroboration(model, data, fit, 0) > 100
+    assert is_spurious(model, data, fit, 0)
+
+
+def test_modes_that_two_columns_share_are_groups():
+    x = np.random.default_rng(0).normal(0, 1, (N, 12))
+    x[:, :2] += 8 * Z[:, None]
+    assert adjusted_rand_score(Z, LatentBlockModel().fit(x).row_labels_) == 1
 
 
 def test_corroboration_against_its_definition():
