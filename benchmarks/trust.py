@@ -62,9 +62,17 @@ def in_common_units(fit: Any, table: Table, means: np.ndarray) -> np.ndarray:
     return np.array([np.bincount(w, row) / np.bincount(w) for row in columns])
 
 
-def coverage(fit: Any, table: Table, blocks: Any) -> dict[str, Any]:
+def merged(table: Table, s: np.ndarray, t: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """In place of each true mean, that of all the true blocks in its fitted block."""
+    rows, columns = (
+        (own[:, None] == own) * np.bincount(labels) / np.bincount(own[labels])[own, None]
+        for own, labels in zip((s, t), table.labels, strict=True)
+    )
+    return np.einsum("ks,lt,st...->kl...", rows, columns, means)
+
+
+def coverage(fit: Any, truths: dict[str, np.ndarray], blocks: Any) -> dict[str, Any]:
     """`hits` are of the table's own means where both it and the fit have effects."""
-    truths = {name: in_common_units(fit, table, own) for name, own in table.truths.items()}
     found = {}
     if "population_mean" not in fit:
         return {"hits": covered(fit, "mean", truths["mean"], blocks)}
@@ -76,19 +84,6 @@ def coverage(fit: Any, table: Table, blocks: Any) -> dict[str, Any]:
     return found
 
 
-def merged(table: Table, s: np.ndarray, t: np.ndarray) -> Table:
-    """With each true mean replaced by that of all the true blocks in its fitted block."""
-    rows, columns = (
-        (own[:, None] == own) * np.bincount(labels) / np.bincount(own[labels])[own, None]
-        for own, labels in zip((s, t), table.labels, strict=True)
-    )
-    truths = {
-        name: np.einsum("ks,lt,st...->kl...", rows, columns, means)
-        for name, means in table.truths.items()
-    }
-    return table._replace(truths=truths)
-
-
 def trial(setting: Setting, way: str, rng: np.random.Generator) -> dict[str, Any]:
     table = setting.draw(rng)
     groups = table.truths["mean"].shape[:2]
@@ -97,8 +92,10 @@ def trial(setting: Setting, way: str, rng: np.random.Generator) -> dict[str, Any
     model = LatentBlockModel(g, m, *family).fit(table.x, covariates=table.covariates)
     fit, labels = model.to_dataset(), (model.row_labels_, model.column_labels_)
     s, t = map(matching, table.labels, labels)
-    found = coverage(fit, table, np.ix_(s, t))
-    found["averages"] = coverage(fit, merged(table, s, t), np.ix_(s, t))["hits"]
+    truths = {name: in_common_units(fit, table, own) for name, own in table.truths.items()}
+    averages = {name: merged(table, s, t, own) for name, own in truths.items()}
+    found = coverage(fit, truths, np.ix_(s, t))
+    found["averages"] = coverage(fit, averages, np.ix_(s, t))["hits"]
 
     is_right = setting.is_right and fit["mean"].shape[:2] == groups
     if is_right:

@@ -23,6 +23,7 @@ WORK = 50_000  # memberships over all rounds: large tables have fewer local opti
 UNANIMOUS = 3  # starts of one round
 GROUPS_PER_START = 3  # only the tightest runs of k-means are raced: the others seldom win,
 FAINT = 0.2  # unless both sides are left with so many nats of entropy for each label
+SURPLUS = 10  # groups from which such doubt more likely means that there are too many
 MANY_GROUPS, RETRIES = 8, 3  # with so many groups the best optimum gets more tries at swaps
 MANY_IF_LARGE = 10  # the same on a table that is not SMALL
 DOUBT = 2.0  # nats of entropy past which the labels are drawn again
@@ -70,7 +71,8 @@ class Rounds:
             starts = self.count
         for _ in range(max(min(g + m - FEW_GROUPS, affordable, MOST_ROUNDS), 1)):
             found = self._from(points, starts)
-            if min(entropy(side) / side.shape[1] for side in found[:2]) > FAINT:
+            doubt = min(entropy(side) / side.shape[1] for side in found[:2])
+            if doubt > FAINT and g + m < SURPLUS:
                 self.is_faint = True
                 points, starts = self._embedded(), self.count
                 found = max(found, self._from(points, starts), key=lambda optimum: optimum.bound)
