@@ -216,9 +216,10 @@ def test_the_tails_of_dispersed_columns_are_no_groups(turn):
     assert (model.n_row_clusters_, model.n_column_clusters_)[x.shape[0] == D] == 1
 
 
-def test_the_modes_of_independent_columns_are_no_groups(monkeypatch):
+@pytest.mark.parametrize("width", [4, 12])
+def test_the_modes_of_independent_columns_are_no_groups(width, monkeypatch):
     rng = np.random.default_rng(0)
-    x = rng.normal(0, 1, (400, 12))
+    x = rng.normal(0, 1, (400, width))
     x[:, :2] += 8 * rng.integers(2, size=(400, 2))
     assert LatentBlockModel().fit(x).n_row_clusters_ == 1
     monkeypatch.setattr("lbmlib.fit.chosen.is_spurious", lambda *_: False)

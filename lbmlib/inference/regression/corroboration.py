@@ -17,7 +17,7 @@ from lbmlib.inference.regression.model import Data, Model, Shift
 from lbmlib.inference.regression.reporting import group_levels
 from lbmlib.inference.variational.search import Fit
 
-FEWEST_CELLS = 8  # of a row: among fewer, a single one may well carry its group
+FEWEST_CELLS = 3  # of a row: among fewer, a single one may well carry its group
 SAMPLED_CELLS, FEWEST_ITEMS = 100_000, 100
 AT_ONCE = 20_000  # cells
 
