@@ -81,6 +81,7 @@ class Choice(NamedTuple):
     data: Data  # in the form that was chosen
     estimate: Estimate
     rivals: list[Rival]  # best first
+    spurious_groups: tuple[int, int] = (0, 0)  # that ICL found on each side, if they were dropped
 
 
 class Comparison:

@@ -33,15 +33,19 @@ def fit_chosen(table: Table, data: Data, request: Request) -> tuple[Choice, str]
         if table.levels:
             return choose([Candidate(data, get_family("categorical"))], search), "words"
         candidates = every_candidate(data, values, request.effects, partial(_pattern_icl, search))
-        candidates = shortlist(candidates, search)
-        choice, groups = choose(candidates, search), list(request.groups)
-        for side in range(2):
-            model, fit, _ = choice.estimate
-            if groups[side] is None and is_spurious(model, choice.data, fit, side):
-                groups[side] = 1
-                fewer = partial(ranges, request._replace(groups=(groups[0], groups[1])))
-                choice = choose(candidates, search._replace(ranges=fewer))
-        return choice, values.describe()
+        return _corroborated(shortlist(candidates, search), search, request), values.describe()
+
+
+def _corroborated(candidates: list[Candidate], search: Search, request: Request) -> Choice:
+    """The best model, chosen again with a side left whole if its groups are spurious."""
+    choice, groups, spurious = choose(candidates, search), list(request.groups), [0, 0]
+    for side in range(2):
+        model, fit, _ = choice.estimate
+        if groups[side] is None and is_spurious(model, choice.data, fit, side):
+            groups[side], spurious[side] = 1, fit.theta.groups[side]
+            fewer = partial(ranges, request._replace(groups=(groups[0], groups[1])))
+            choice = choose(candidates, search._replace(ranges=fewer))
+    return choice._replace(spurious_groups=(spurious[0], spurious[1]))
 
 
 def _pattern_icl(search: Search, pattern: Data) -> float | None:

@@ -135,6 +135,7 @@ def _about_the_fit(result: Result, cells: Cells) -> dict[str, Any]:
         "converged": int(fit.converged),
         "missing_cells": _missing(result, cells),
         "most_groups": list(result.most_groups),
+        "spurious_groups": list(result.spurious_groups),
         "given_groups": list(result.given_groups),
         "reading": table.describe(),
     }

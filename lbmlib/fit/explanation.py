@@ -6,6 +6,7 @@ import xarray as xr
 
 from lbmlib.families.catalogue import family_from_data
 from lbmlib.families.gaussian import Transformed
+from lbmlib.fit.draws import SIDES
 from lbmlib.fit.stored_model import recoding_of
 
 RUNNERS_UP = 3
@@ -17,7 +18,7 @@ def at_limit(fit: xr.Dataset) -> str:
     """The warning for a search that ended at the most groups that it could try, or nothing."""
     sides = [
         side
-        for side, most in zip(("row", "column"), fit.attrs.get("most_groups", (0, 0)), strict=True)
+        for side, most in zip(SIDES, fit.attrs.get("most_groups", (0, 0)), strict=True)
         if fit.sizes[f"{side}_group"] == most < fit.sizes[side]
     ]
     if not sides:
@@ -44,6 +45,14 @@ def about_model(fit: xr.Dataset) -> list[str]:
             f"Only {found[0]} x {found[1]} groups can be told apart. The others that were asked "
             "for merely split those into their higher and lower members."
         )
+    for side, dropped in zip(SIDES, fit.attrs.get("spurious_groups", (0, 0)), strict=True):
+        if dropped:
+            other = SIDES[side == "row"]
+            lines.append(
+                f"ICL would cut the {side}s into {dropped} groups, but those hardly let a {side}'s "
+                f"cells predict each other: they follow the peaks or tails of single {other}s. "
+                f"To see them all the same, give --{side}-clusters {dropped}."
+            )
     if count := fit.sizes.get("outlier"):
         row, column = (fit[side].values[fit[f"outlier_{side}"][0]] for side in ("row", "column"))
         lines.append(

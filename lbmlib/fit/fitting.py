@@ -31,6 +31,7 @@ class Result(NamedTuple):
     values_are: str = ""  # what decided those models, if the family was chosen
     most_groups: tuple[int, int] = (0, 0)  # that a search could reach on each side; 0 if given
     given_groups: tuple[int, int] = (0, 0)  # that were asked for; 0 if searched
+    spurious_groups: tuple[int, int] = (0, 0)  # that ICL found and were dropped; else 0
 
     @property
     def family(self) -> Family:
@@ -55,9 +56,9 @@ def fit_table(table: Table, data: Data, request: Request) -> Result:
     with naming_cells(table):
         if family and plain:
             estimate, values_are = fit_plain(family, data, request), ""
-            rivals = [Rival.of(estimate, data)]
+            rivals, spurious = [Rival.of(estimate, data)], (0, 0)
         else:
-            (data, estimate, rivals), values_are = fit_chosen(table, data, request)
+            (data, estimate, rivals, spurious), values_are = fit_chosen(table, data, request)
     if estimate.model.effects or not plain:  # a plain fit drops a group that ends empty
         rows, columns = ranges(request, estimate.model.family.size, table.values.shape)
         estimate = filled_out(estimate, data, (rows[0], columns[0]))
@@ -69,7 +70,7 @@ def fit_table(table: Table, data: Data, request: Request) -> Result:
     table = replace(table, values=table.values.copy())
     data = data if data.recoding else replace(data, x=table.values)
     given = request.groups[0] or 0, request.groups[1] or 0
-    return Result(table, data, *estimate, rivals, values_are, most, given)
+    return Result(table, data, *estimate, rivals, values_are, most, given, spurious)
 
 
 @contextmanager

@@ -217,13 +217,13 @@ def test_the_tails_of_dispersed_columns_are_no_groups(turn):
 
 
 @pytest.mark.parametrize("width", [4, 12])
-def test_the_modes_of_independent_columns_are_no_groups(width, monkeypatch):
+def test_the_modes_of_independent_columns_are_no_groups(width):
     rng = np.random.default_rng(0)
     x = rng.normal(0, 1, (400, width))
     x[:, :2] += 8 * rng.integers(2, size=(400, 2))
-    assert LatentBlockModel().fit(x).n_row_clusters_ == 1
-    monkeypatch.setattr("lbmlib.fit.chosen.is_spurious", lambda *_: False)
-    assert LatentBlockModel().fit(x).n_row_clusters_ > 1  # ICL alone is fooled
+    model = LatentBlockModel().fit(x)
+    assert model.n_row_clusters_ == 1
+    assert "ICL would cut the rows" in model.report("a table", False)
 
 
 def test_a_cell_does_not_vouch_for_itself_through_its_rows_effect():
