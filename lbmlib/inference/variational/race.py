@@ -75,8 +75,10 @@ def race(
     return leaving(cells, run(upright(cells), rule, *starts, terms))
 
 
-def ascend(cells: Cells, rows: Array, columns: Array, most_iterations: int) -> Optimum:
-    """Plain coordinate ascent from one start (g, n) and (m, d), in which the bound never falls.
+def ascend(
+    cells: Cells, rows: Array, columns: Array, most_iterations: int, momentum: float = 0.0
+) -> Optimum:
+    """Coordinate ascent from one start (g, n) and (m, d). Without momentum the bound never falls.
 
     It starts from sums in double precision, so only their small changes are ever rounded.
     """
@@ -86,7 +88,7 @@ def ascend(cells: Cells, rows: Array, columns: Array, most_iterations: int) -> O
         Start(np.array(rows[None], float, order="C"), row_sums),
         Start(np.array(columns[None], float, order="C"), column_sums),
     )
-    terms = Terms(1e-7 * sum(cells.shape), most_iterations, FLOOR, 0.0)
+    terms = Terms(1e-7 * sum(cells.shape), most_iterations, FLOOR, momentum)
     return leaving(cells, run(upright(cells), cells.scoring.rule(), *starts, terms))
 
 

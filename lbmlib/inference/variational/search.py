@@ -15,6 +15,9 @@ from lbmlib.inference.variational.rounds import Rounds
 from lbmlib.inference.vectors import argmax, copy, labels_of, zeros
 from lbmlib.model.parameters import Parameters
 
+LONG = 10_000  # rows and columns from which plain EM creeps, and would stop nats short
+MOMENTUM = 0.9
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -55,8 +58,8 @@ def polish(
 
 
 def finish(cells: Cells, rows: Array, columns: Array) -> Fit:
-    """`polish`, with the groups numbered by `largest_first`."""
-    best = ascend(cells, rows, columns, MOST_ITERATIONS)
+    """As `polish`, with the groups numbered by `largest_first`."""
+    best = ascend(cells, rows, columns, MOST_ITERATIONS, MOMENTUM * (sum(cells.shape) >= LONG))
     rows, columns = largest_first(best.rows), largest_first(best.columns)
     return Fit.at(cells, rows, columns, best.iterations, best.converged)
 

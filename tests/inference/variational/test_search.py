@@ -178,3 +178,13 @@ def test_one_block_of_huge_variance_does_not_hide_the_others():
         cells = Cells.of(x, family)
         target = polish(cells, one_hot(z, 3), one_hot(w, 2)).elbo
         assert fit_variational(cells, 3, 2, seed).elbo > target - 0.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_table_with_doubtful_rows_is_fitted_to_the_top(seed):
+    rng, family = np.random.default_rng(seed), get_family("gaussian_known_variance")
+    z, w = rng.integers(3, size=60_000), np.arange(12) % 2
+    means = np.array([[0.0, 2], [0.5, 2.2], [1, 2.7]])
+    cells = Cells.of(rng.normal(means[z][:, w]), family)
+    top = polish(cells, one_hot(z, 3), one_hot(w, 2))
+    assert fit_variational(cells, 3, 2, rng).elbo > top.elbo - 0.5
