@@ -13,7 +13,7 @@ from lbmlib.inference.rule import Rule
 from lbmlib.inference.steps import totals_of
 from lbmlib.inference.variational.moves import Prospects
 from lbmlib.inference.variational.residuals import cell_slopes
-from lbmlib.inference.variational.starts import singular_vectors
+from lbmlib.inference.variational.starts import OVERSAMPLING, singular_vectors
 
 LARGEST = 2  # groups of each side that are split: one that should be two is usually among them
 
@@ -26,7 +26,9 @@ def crossed(
     totals = totals_of(rows, rough_sums(table, columns))
     for k, l in product(range(min(len(rows) - 1, LARGEST)), range(min(len(columns) - 1, LARGEST))):
         slopes = cell_slopes(rule, totals[k, l])
-        [left], [right] = singular_vectors(table, slopes, rows[k], columns[l], 1, stream)
+        [left], [right] = singular_vectors(
+            table, slopes, rows[k], columns[l], 1, 1 + OVERSAMPLING, stream
+        )
         yield _split(rows, k, left > 0), _split(columns, l, right > 0)
 
 

@@ -6,7 +6,7 @@ from lbmlib.arrays import Array
 from lbmlib.compiled import inner, kernel, maker
 from lbmlib.inference.axes import principal_scores
 from lbmlib.inference.cells import Cells
-from lbmlib.inference.packed import Packed, rough_sums
+from lbmlib.inference.packed import SHORT, Packed, rough_sums
 from lbmlib.inference.rule import Rule
 from lbmlib.inference.streams import stream_of, uniform
 from lbmlib.inference.variational.residuals import cell_slopes
@@ -14,6 +14,9 @@ from lbmlib.inference.vectors import add_multiple, argmax, copy, dot, fill, tota
 
 OVERSAMPLING = 3
 PASSES = 5  # over the table: to the rows, to the columns, and so on back to the rows
+THIN = 4  # times as long as it is wide, if its short side is SHORT
+MOST_SCORES = 4_000_000  # of its rows on its axes, held at once
+NOISE = 0.999  # of the shortest axis: so that equal axes do not vanish
 MOST_POINTS = 2000  # k-means places its centres on a sample this large
 LLOYD_STEPS = 2
 CONVINCING, ALIKE = 3, 1e-4  # once so many runs are within this share of the best, it is repeated
@@ -49,29 +52,52 @@ def embed(table: Packed, rule: Rule, rank: int, stream: Array) -> tuple[Array, A
     """Rows (rank, n) and columns (rank, d), by their residuals were the table one block."""
     slopes = cell_slopes(rule, rule.fallback - rule.centre * rule.fallback[-1])
     row_scales, column_scales = _scales(table.rows.factors[-1]), _scales(table.columns.factors[-1])
-    return singular_vectors(table, slopes, row_scales, column_scales, rank, stream)
+    n, d = row_scales.size, column_scales.size
+    if min(n, d) > SHORT or max(n, d) < THIN * min(n, d):
+        width = rank + OVERSAMPLING
+        return singular_vectors(table, slopes, row_scales, column_scales, rank, width, stream)
+    if n < d:
+        return embed(table.T, rule, rank, stream)[::-1]
+    # In a thin table every axis of noise is nearly as long as one of groups, so all are needed.
+    width = max(min(d, MOST_SCORES // n), rank + 1 + OVERSAMPLING)
+    vectors = singular_vectors(table, slopes, row_scales, column_scales, rank + 1, width, stream)
+    return _above_noise(vectors[0]), _above_noise(vectors[1])
+
+
+def _above_noise(axes: Array) -> Array:
+    """All but the shortest axis, each with that one's variance taken off its own."""
+    squares = (axes**2).sum(1) + 1e-300
+    kept = np.argsort(-squares)[:-1]
+    return axes[kept] * np.sqrt(1 - NOISE * squares.min() / squares[kept, None])
 
 
 @kernel
 def singular_vectors(
-    table: Packed, slopes: Array, row_scales: Array, column_scales: Array, rank: int, stream: Array
+    table: Packed,
+    slopes: Array,
+    row_scales: Array,
+    column_scales: Array,
+    rank: int,
+    width: int,
+    stream: Array,
 ) -> tuple[Array, Array]:
     """The leading ones (rank, n) and (rank, d), times their values, of the matrix of residuals
 
         row_scales[i] column_scales[j] slopes . L[i, j],  with `slopes` (size, R).
 
-    They are found by subspace iteration, from a random basis that is a little wider.
+    They are found by subspace iteration, from a random basis of that `width`.
     """
-    basis = np.empty((rank + OVERSAMPLING, column_scales.size))
+    basis = np.empty((width, column_scales.size))
     for p in range(len(basis)):
         for j in range(basis.shape[1]):
             basis[p, j] = uniform(stream) - 0.5
     latest = earlier = basis
-    for step in range(PASSES):
+    passes = PASSES if width < column_scales.size else 3  # a whole basis needs no iteration
+    for step in range(passes):
         found = _project(table, slopes, latest, row_scales, column_scales)
         # Until the last pass over the columns any basis will do, if it is no wider than before.
-        width = rank if step >= PASSES - 2 else len(basis)
-        latest, earlier = principal_scores(found, width) if len(found) > width else found, latest
+        kept = rank if step >= passes - 2 else width
+        latest, earlier = principal_scores(found, kept) if len(found) > kept else found, latest
         table = Packed(table.columns, table.rows, table.units, table.layer_of)
         row_scales, column_scales = column_scales, row_scales
     return latest, earlier

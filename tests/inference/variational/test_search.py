@@ -188,3 +188,16 @@ def test_a_long_table_with_doubtful_rows_is_fitted_to_the_top(seed):
     cells = Cells.of(rng.normal(means[z][:, w]), family)
     top = polish(cells, one_hot(z, 3), one_hot(w, 2))
     assert fit_variational(cells, 3, 2, rng).elbo > top.elbo - 0.5
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_a_thin_table_with_a_weak_signal_gets_its_columns_right(turn):
+    rng, family, misses = np.random.default_rng(0), get_family("gaussian_known_variance"), 0
+    for _ in range(30):
+        labels = rng.integers(3, size=4000), np.arange(18) % 3
+        x = rng.normal(rng.uniform(-0.5, 0.5, (3, 3))[np.ix_(*labels)])
+        z, w = labels if turn is np.asarray else labels[::-1]
+        cells = Cells.of(turn(x), family)
+        top = polish(cells, one_hot(z, 3), one_hot(w, 3))
+        misses += fit_variational(cells, 3, 3, rng).elbo < top.elbo - 10
+    assert misses <= 1
