@@ -1,6 +1,6 @@
 """Ratings and other short scales of whole numbers, with a mean in each block."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,10 +30,11 @@ class Ordinal(OneParameterFamily):
         low, high, peak, ends = (given["constants"][name] for name in CONSTANTS)
         if not 2 <= high - low <= MOST_STEPS or max(abs(peak) / (high - low), abs(ends)) > SHARPEST:
             raise ValueError(f"ordinal takes from 3 to {MOST_STEPS + 1} whole numbers in a row")
-        self._levels = np.arange(low, high + 1)
-        self._log_weights = -peak * np.linspace(-1, 1, self._levels.size) ** 2
-        self._log_weights[[0, -1]] += ends
-        # The sums below stand in for formulas.
+        levels = np.arange(low, high + 1)
+        log_weights = -peak * np.linspace(-1, 1, levels.size) ** 2
+        log_weights[[0, -1]] += ends
+        self._scale = scale = _Scale(levels, log_weights)
+        # Its sums stand in for formulas.
         curve = {"fast": "alpha", "exact": "alpha", "fragile": []}
         super().__init__(
             given
@@ -44,7 +45,7 @@ class Ordinal(OneParameterFamily):
             | {"curves": dict.fromkeys(["log_partition", "mean", "variance"], curve)}
         )
         curves: tuple[Curve, ...] = self._psi, self._mean, self._variance
-        for own, function in zip(curves, (self._sum, self._first, self._second), strict=True):
+        for own, function in zip(curves, (scale.psi, scale.mean, scale.variance), strict=True):
             own.quickly = function
 
     def adapted_to(self, values: Array, zeros: int = 0) -> Self:
@@ -57,18 +58,25 @@ class Ordinal(OneParameterFamily):
         )
 
     def log_base(self, x: Array) -> Array:
-        return np.interp(x, self._levels, self._log_weights)
+        return np.interp(x, *self._scale)
+
+
+class _Scale(NamedTuple):
+    """Apart from the family, whose large tables a reference cycle would keep alive."""
+
+    levels: Array
+    log_weights: Array
 
     def _logits(self, alpha: ArrayLike) -> Array:
         """(levels, ...)."""
-        return (np.multiply.outer(np.transpose(alpha), self._levels) + self._log_weights).T
+        return (np.multiply.outer(np.transpose(alpha), self.levels) + self.log_weights).T
 
-    def _sum(self, alpha: Array) -> Array:
+    def psi(self, alpha: Array) -> Array:
         return log_sum_exp(self._logits(alpha), 0)
 
-    def _first(self, alpha: Array) -> Array:
-        return np.tensordot(self._levels, np.exp(self._logits(alpha) - self._sum(alpha)), 1)
+    def mean(self, alpha: Array) -> Array:
+        return np.tensordot(self.levels, np.exp(self._logits(alpha) - self.psi(alpha)), 1)
 
-    def _second(self, alpha: Array) -> Array:
-        squares = np.subtract.outer(self._levels, self._first(alpha)) ** 2
-        return (squares * np.exp(self._logits(alpha) - self._sum(alpha))).sum(0)
+    def variance(self, alpha: Array) -> Array:
+        squares = np.subtract.outer(self.levels, self.mean(alpha)) ** 2
+        return (squares * np.exp(self._logits(alpha) - self.psi(alpha))).sum(0)
