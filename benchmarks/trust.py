@@ -167,6 +167,9 @@ def report(fits: pd.DataFrame) -> None:
         print(covers.groupby(fits["answer"]).mean().round(3).to_string(), "\n")
     for measure in "hits", "averages":
         each = blocks(fits, measure)
+        print(f"{measure}: coverage of the blocks that have 50 fits or more with one answer:")
+        often = each[each["fits"] >= 50].groupby("answer")["covers"]
+        print(often.describe(percentiles=[0.05]).round(3).to_string(), "\n")
         print(f"{measure}: of {len(each)} blocks, those that fall short with a chance under 1%:")
         print(each[each["chance"] < 0.01].round(4).to_string(index=False), "\n")
     for name in {"row_memberships", "working_row_memberships"} & set(fits):

@@ -127,9 +127,9 @@ def test_the_steps_are_those_that_made_the_table():
         assert (found.applied(form(shares(counts))) != form(counts)).sum() == 0
 
 
-@pytest.mark.parametrize("mean", [20, 2000])
-def test_shares_of_counts_that_are_never_small(mean):
-    counts = np.random.default_rng(0).poisson(mean * (1 + Z[:, None] / 2), (N, D))
+@pytest.mark.parametrize("means", [20, 20 + 10 * Z[:, None], 2000 + 1000 * Z[:, None]])
+def test_shares_of_counts_that_are_never_small(means):
+    counts = np.random.default_rng(0).poisson(means, (N, D))
     assert np.array_equal(RowSteps.of(shares(counts)).applied(shares(counts)), counts)
 
 

@@ -13,7 +13,7 @@ from lbmlib.arrays import Array
 from lbmlib.inference.recoding.base import Positives, Recoding
 
 SLACK = 0.02  # of a step: files keep only a few digits
-MOST_DIVISOR = 50  # a line's two closest values may be so many steps apart
+MOST_APART = 50  # a line's two closest values may be so many steps apart
 ALIKE = 1e-6  # values that differ by less than this share are one
 MOST_STEPS = 1e9  # in a cell: any large enough double is a whole number
 LEAST_LINES = 8  # fewer could each be two-valued by design
@@ -150,7 +150,7 @@ def _steps(cells: Positives, n: int) -> tuple[Array, Array]:
     np.minimum.at(least, rows, values)
     steps, divisors = np.full((2, n), np.nan)
     closest = np.minimum(least, _least_gaps(cells, n))
-    for apart in range(1, MOST_DIVISOR + 1):
+    for apart in range(1, MOST_APART + 1):
         divisor = np.rint(apart * least[rows] / closest[rows])
         counts = np.rint(values / least[rows] * divisor).clip(max=MOST_STEPS)
         # The least value has the fewest digits, so the step is taken from the row's total.

@@ -33,9 +33,10 @@ def is_spurious(model: Model, data: Data, fit: Fit, side: int) -> bool:
     cost = math.prod(groups) * math.log(math.prod(data.x.shape)) / 2
     if corroboration(model, data, fit, side) < cost:
         return True
+    if not model.effects:
+        return False
     # One extreme cell raises its row's effect, by which the others would seem to foretell it.
-    levels = group_levels(model, fit)[side] if model.effects else None
-    return levels is not None and corroboration(model, data, fit, side, levels) < cost
+    return corroboration(model, data, fit, side, group_levels(model, fit)[side]) < cost
 
 
 def corroboration(

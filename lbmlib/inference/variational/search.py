@@ -16,7 +16,7 @@ from lbmlib.inference.vectors import argmax, copy, labels_of, zeros
 from lbmlib.model.parameters import Parameters
 
 LONG = 10_000  # rows and columns from which plain EM creeps, and would stop nats short
-MOMENTUM = 0.9
+LAST_MOMENTUM = 0.9  # in the last ascent of such a table
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def polish(
 
 def finish(cells: Cells, rows: Array, columns: Array) -> Fit:
     """As `polish`, with the groups numbered by `largest_first`."""
-    best = ascend(cells, rows, columns, MOST_ITERATIONS, MOMENTUM * (sum(cells.shape) >= LONG))
+    momentum = LAST_MOMENTUM if sum(cells.shape) >= LONG else 0.0
+    best = ascend(cells, rows, columns, MOST_ITERATIONS, momentum)
     rows, columns = largest_first(best.rows), largest_first(best.columns)
     return Fit.at(cells, rows, columns, best.iterations, best.converged)
 

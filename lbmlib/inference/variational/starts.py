@@ -50,14 +50,15 @@ def rank_of(g: int, m: int, size: int) -> int:
 
 def embed(table: Packed, rule: Rule, rank: int, stream: Array) -> tuple[Array, Array]:
     """Rows (rank, n) and columns (rank, d), by their residuals were the table one block."""
+    n, d = table.rows.factors.shape[1], table.columns.factors.shape[1]
+    is_thin = min(n, d) <= SHORT and max(n, d) >= THIN * min(n, d)
+    if is_thin and n < d:
+        return embed(table.T, rule, rank, stream)[::-1]
     slopes = cell_slopes(rule, rule.fallback - rule.centre * rule.fallback[-1])
     row_scales, column_scales = _scales(table.rows.factors[-1]), _scales(table.columns.factors[-1])
-    n, d = row_scales.size, column_scales.size
-    if min(n, d) > SHORT or max(n, d) < THIN * min(n, d):
+    if not is_thin:
         width = rank + OVERSAMPLING
         return singular_vectors(table, slopes, row_scales, column_scales, rank, width, stream)
-    if n < d:
-        return embed(table.T, rule, rank, stream)[::-1]
     # In a thin table every axis of noise is nearly as long as one of groups, so all are needed.
     width = max(min(d, MOST_SCORES // n), rank + 1 + OVERSAMPLING)
     vectors = singular_vectors(table, slopes, row_scales, column_scales, rank + 1, width, stream)
